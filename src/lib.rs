@@ -1,0 +1,40 @@
+//! Plans for coding agents, kept in git as JSON.
+//!
+//! With `default-features = false` this crate is the stored types, their validation, the
+//! conversion to Claude Code's tasks, and the paths of a project. The types are generated from
+//! the JSON Schemas in `schema/`.
+//!
+//! ```
+//! use saga::{Document, Task, TaskId, TaskStatus, to_claude_task};
+//!
+//! let id: TaskId = "add-login".parse()?;
+//! let task = Task::new(id, "Add login", "A form and a session.", TaskStatus::Pending)
+//!     .with_verify("cargo test login");
+//!
+//! assert_eq!(Task::from_json(&task.to_json()?)?, task);
+//! assert_eq!(to_claude_task(&task).subject, "Add login");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+// The layers, from the bottom: a module uses only those listed before it.
+mod error;
+
+mod schema;
+
+mod conversion;
+mod paths;
+
+pub use conversion::{from_claude_task, to_claude_task};
+pub use error::{Error, Result};
+pub use paths::{EpicPaths, SagaPaths, StoryPaths, WorktreePaths};
+pub use schema::{
+    ClaudeCodeTask, Document, Epic, EpicChild, EpicId, Session, SessionStatus, Story, StoryId,
+    Task, TaskId, TaskStatus, TaskUpdate,
+};
+
+/// The `saga` command's entry point. No part of the library's API.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub fn cli_main() -> std::process::ExitCode {
+    std::process::ExitCode::SUCCESS
+}

@@ -1,0 +1,5 @@
+//! The `saga` command.
+
+fn main() -> std::process::ExitCode {
+    saga::cli_main()
+}

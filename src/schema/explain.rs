@@ -1,0 +1,91 @@
+//! Puts a validator's complaint into words that a person can act on.
+
+use jsonschema::ValidationError;
+use jsonschema::error::ValidationErrorKind as Fault;
+use serde_json::Value;
+
+use crate::error::{Error, closest, did_you_mean};
+
+/// The error, and the JSON pointer to the place that it is best shown at.
+pub fn explain(root: &Value, fault: &ValidationError) -> (String, Error) {
+    let pointer = fault.instance_path().to_string();
+    let name = label(&pointer);
+    let found = fault.instance().as_ref();
+    let rule = fault.schema_path().to_string();
+    let schema = rule.rsplit_once('/').and_then(|(parent, _)| root.pointer(parent));
+    let schema = schema.unwrap_or(&Value::Null);
+    let description = |schema: &Value| schema["description"].as_str().map(str::to_owned);
+    let invalid = |message: String| Error::new("invalid", message);
+
+    let error = match fault.kind() {
+        Fault::Required { property } => {
+            let key = property.as_str().unwrap_or_default();
+            let error = invalid(format!("`{key}` is missing"));
+            let unknown = keys(found).filter(|key| schema["properties"].get(key).is_none());
+            if let Some(misspelt) = closest(key, unknown) {
+                let hint = format!("rename `{misspelt}` to `{key}`");
+                return (format!("{pointer}/{misspelt}"), error.help(hint));
+            }
+            let about = description(&schema["properties"][key]).unwrap_or_default();
+            error.help(format!("add it. {about}").trim_end())
+        }
+        Fault::AdditionalProperties { unexpected } => {
+            let key = unexpected.first().map_or("", String::as_str);
+            let known = || keys(&schema["properties"]).filter(|key| *key != "$schema");
+            let hint = did_you_mean(key, known()).unwrap_or_else(|| match key {
+                "status" => "remove it: only a task stores a status".to_owned(),
+                _ => format!("the keys are {}", known().collect::<Vec<_>>().join(", ")),
+            });
+            let error = Error::new("unknown-key", format!("unknown key `{key}`")).help(hint);
+            return (format!("{pointer}/{key}"), error);
+        }
+        Fault::Enum { options } => {
+            let options = options.as_array().into_iter().flatten().filter_map(Value::as_str);
+            invalid(format!("{name} cannot be {}", excerpt(found)))
+                .help(format!("use one of {}", options.collect::<Vec<_>>().join(", ")))
+        }
+        Fault::Pattern { .. } => {
+            invalid(format!("{name} cannot be {}", excerpt(found))).maybe_help(description(schema))
+        }
+        Fault::Type { .. } => {
+            let wanted = match schema["type"].as_str() {
+                Some("string") => "text in quotes",
+                Some("array") => "a list in [ ]",
+                Some("object") => "an object in { }",
+                Some("integer") => "a whole number",
+                Some("number") => "a number",
+                Some("boolean") => "true or false",
+                _ => "of another type",
+            };
+            invalid(format!("{name} must be {wanted}, not {}", excerpt(found)))
+                .maybe_help(description(schema))
+        }
+        _ => invalid(fault.masked_with(name).to_string()).maybe_help(description(schema)),
+    };
+    (pointer, error)
+}
+
+/// `children[0].id` for `/children/0/id`.
+pub fn label(pointer: &str) -> String {
+    let mut path = String::new();
+    for step in pointer.split('/').skip(1) {
+        match step.parse::<usize>() {
+            Ok(index) => path += &format!("[{index}]"),
+            Err(_) if path.is_empty() => path += step,
+            Err(_) => path += &format!(".{step}"),
+        }
+    }
+    if path.is_empty() { "the value".to_owned() } else { format!("`{path}`") }
+}
+
+fn keys(object: &Value) -> impl Iterator<Item = &str> {
+    object.as_object().into_iter().flat_map(|members| members.keys().map(String::as_str))
+}
+
+fn excerpt(value: &Value) -> String {
+    let text = value.to_string();
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text,
+    }
+}

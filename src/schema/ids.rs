@@ -1,0 +1,43 @@
+//! Lets the generated id types stand in for strings.
+
+use std::fmt;
+
+use super::{EpicId, StoryId, TaskId, from_value};
+use crate::Result;
+
+macro_rules! id_types {
+    ($($name:ident),*) => {$(
+        impl $name {
+            /// Checks an id. Unlike `parse`, the error says what an id may look like.
+            pub fn new(id: &str) -> Result<Self> {
+                id.parse().or_else(|_| from_value(id.into()))
+            }
+        }
+
+        impl AsRef<str> for $name {
+            fn as_ref(&self) -> &str {
+                self
+            }
+        }
+
+        impl PartialEq<str> for $name {
+            fn eq(&self, other: &str) -> bool {
+                self.as_str() == other
+            }
+        }
+
+        impl PartialEq<&str> for $name {
+            fn eq(&self, other: &&str) -> bool {
+                self.as_str() == *other
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self)
+            }
+        }
+    )*};
+}
+
+id_types!(EpicId, StoryId, TaskId);

@@ -1,0 +1,174 @@
+//! JSON syntax: what people get wrong in it, and where in a text a value stands.
+
+use std::collections::HashSet;
+
+use jsonc_parser::ast::{self, ObjectProp};
+use jsonc_parser::common::Ranged;
+use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions, ParseResult};
+use serde_json::Value;
+
+use crate::error::{Error, Position, Result};
+
+const MAX_DEPTH: usize = 64;
+
+/// Parses JSON that holds no key twice. Trailing commas pass if a place for the warning is given.
+pub fn parse(text: &str, warnings: Option<&mut Vec<Error>>) -> Result<Value> {
+    let members = survey(text)?;
+    let strict_error = match serde_json::from_str(text) {
+        Ok(value) if count_members(&value) == members => return Ok(value),
+        Ok(_) => None,
+        Err(error) => Some(syntax_error(text, &error)),
+    };
+    let unexplained = || strict_error.clone().unwrap_or_else(|| Error::new("syntax", "not JSON"));
+    let parsed = parse_forgiving(text).ok_or_else(unexplained)?;
+    let comments = parsed.comments.iter().flat_map(|map| map.values());
+    if let Some(start) = comments.flat_map(|list| list.iter().map(Ranged::start)).min() {
+        return Err(Error::new(
+            "comment",
+            "JSON has no comments, and a rewrite would lose this one",
+        )
+        .at(Position::of(text, start))
+        .help("move the text into a field such as `description`, or remove it"));
+    }
+    let root = parsed.value.ok_or_else(unexplained)?;
+    if let Some(twin) = find_duplicate(&root) {
+        let message = format!("the key `{}` appears twice", twin.name.as_str());
+        return Err(Error::new("duplicate-key", message)
+            .at(Position::of(text, twin.start()))
+            .help("keep one of the two"));
+    }
+    match (warnings, unexplained()) {
+        (Some(warnings), error) if error.message() == "trailing comma" => {
+            let warning = Error::new("spelling", "a comma stands before a closing bracket");
+            warnings.push(warning.at(error.position()).help("remove it"));
+            Ok(root.into())
+        }
+        (_, error) => Err(error),
+    }
+}
+
+/// Where the value at a JSON pointer stands, or else the nearest value around it.
+pub fn locate(text: &str, pointer: &str) -> Option<Position> {
+    let root = parse_forgiving(text)?.value?;
+    let mut node = &root;
+    for step in pointer.split('/').skip(1) {
+        let step = step.replace("~1", "/").replace("~0", "~");
+        let child = match node {
+            ast::Value::Object(object) => object.get(&step).map(|member| &member.value),
+            ast::Value::Array(array) => {
+                step.parse().ok().and_then(|i: usize| array.elements.get(i))
+            }
+            _ => None,
+        };
+        let Some(child) = child else { break };
+        node = child;
+    }
+    Some(Position::of(text, node.start()))
+}
+
+/// Counts the object members as written, and refuses deep nesting before any parser recurses.
+fn survey(text: &str) -> Result<usize> {
+    let (mut depth, mut members) = (0_usize, 0);
+    let mut bytes = text.bytes().enumerate();
+    while let Some((offset, byte)) = bytes.next() {
+        match byte {
+            b'"' => loop {
+                match bytes.next() {
+                    Some((_, b'\\')) => _ = bytes.next(),
+                    Some((_, b'"' | b'\n')) | None => break,
+                    Some(_) => {}
+                }
+            },
+            b':' => members += 1,
+            b'{' | b'[' if depth == MAX_DEPTH => {
+                let message = format!("values are nested more than {MAX_DEPTH} deep");
+                return Err(Error::new("too-deep", message).at(Position::of(text, offset)));
+            }
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    Ok(members)
+}
+
+fn count_members(value: &Value) -> usize {
+    match value {
+        Value::Object(members) => {
+            members.len() + members.values().map(count_members).sum::<usize>()
+        }
+        Value::Array(items) => items.iter().map(count_members).sum(),
+        _ => 0,
+    }
+}
+
+fn parse_forgiving(text: &str) -> Option<ParseResult<'_>> {
+    let collect = CollectOptions { comments: CommentCollectionStrategy::Separate, tokens: false };
+    let options = ParseOptions {
+        allow_comments: true,
+        allow_trailing_commas: true,
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    };
+    jsonc_parser::parse_to_ast(text, &collect, &options).ok()
+}
+
+fn find_duplicate<'a>(value: &'a ast::Value<'a>) -> Option<&'a ObjectProp<'a>> {
+    match value {
+        ast::Value::Object(object) => {
+            let mut seen = HashSet::new();
+            object.properties.iter().find_map(|member| match seen.insert(member.name.as_str()) {
+                true => find_duplicate(&member.value),
+                false => Some(member),
+            })
+        }
+        ast::Value::Array(array) => array.elements.iter().find_map(find_duplicate),
+        _ => None,
+    }
+}
+
+fn syntax_error(text: &str, error: &serde_json::Error) -> Error {
+    if let Some(conflict) = conflict_markers(text) {
+        return conflict;
+    }
+    let position =
+        Position { line: error.line().max(1) as u64, column: error.column().max(1) as u64 };
+    if text.trim().is_empty() {
+        return Error::new("syntax", "the file is empty")
+            .at(position)
+            .help("restore it from git, or delete it");
+    }
+    let full = error.to_string();
+    let cause = full.split(" at line ").next().unwrap_or(&full);
+    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let hint = if line.contains(['“', '”']) || line.trim_start().starts_with('\'') {
+        "JSON needs plain double quotes: \""
+    } else if cause.starts_with("expected `,`") {
+        "a comma is missing before this place, or a quote inside a text lacks its backslash"
+    } else if cause.starts_with("control character") {
+        "write a line break inside a text as \\n, and a tab as \\t"
+    } else if cause.starts_with("invalid escape") {
+        "write a backslash inside a text as \\\\"
+    } else if error.is_eof() {
+        "the file is cut short: close its brackets, or restore it from git"
+    } else {
+        "mend the JSON at this place"
+    };
+    Error::new("syntax", cause).at(position).help(hint)
+}
+
+/// The error for a text that still holds git's conflict markers.
+pub fn conflict_markers(text: &str) -> Option<Error> {
+    let line = text.lines().position(|line| line.starts_with("<<<<<<<"))? as u64 + 1;
+    Some(
+        Error::new("conflict-markers", "the file holds git conflict markers")
+            .at(Position { line, column: 1 })
+            .help("finish the merge: keep one side, and remove the <<<<<<<, ======= and >>>>>>> lines"),
+    )
+}

@@ -1,0 +1,88 @@
+//! The types generated from `schema/`, and reading them: normalise, validate, parse.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+mod document;
+mod encoding;
+mod explain;
+mod ids;
+mod json;
+mod load;
+mod problem;
+
+use std::sync::OnceLock;
+
+use jsonschema::Validator;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+pub use document::Document;
+pub(crate) use encoding::decode;
+pub use generated::*;
+pub(crate) use json::locate;
+pub(crate) use load::{Loaded, from_value, load, load_value, parse_strict, to_text};
+
+use crate::{Error, Result};
+
+/// A type with the schema that it was generated from.
+pub trait Shape: Serialize + DeserializeOwned {
+    const NAME: &'static str;
+    /// The schema, with every definition that it reaches.
+    const SOURCE: &'static str;
+
+    fn compiled() -> Result<&'static Compiled>;
+}
+
+/// A schema, ready for use.
+pub struct Compiled {
+    pub(crate) schema: Value,
+    validator: Validator,
+}
+
+fn compile(
+    cell: &'static OnceLock<Result<Compiled>>,
+    source: &'static str,
+) -> Result<&'static Compiled> {
+    let broken = |cause: String| Error::new("internal", format!("a built-in schema: {cause}"));
+    let compiled = cell.get_or_init(|| {
+        let schema = serde_json::from_str(source).map_err(|error| broken(error.to_string()))?;
+        let validator = jsonschema::draft202012::options()
+            .should_validate_formats(true)
+            .build(&schema)
+            .map_err(|error| broken(error.to_string()))?;
+        Ok(Compiled { schema, validator })
+    });
+    compiled.as_ref().map_err(Clone::clone)
+}
+
+/// Called once by the generated code, with every type and its schema.
+macro_rules! shapes {
+    ($($name:ident = $source:literal;)*) => {
+        $(impl super::Shape for $name {
+            const NAME: &'static str = stringify!($name);
+            const SOURCE: &'static str = $source;
+
+            fn compiled() -> crate::Result<&'static super::Compiled> {
+                static CELL: std::sync::OnceLock<crate::Result<super::Compiled>> =
+                    std::sync::OnceLock::new();
+                super::compile(&CELL, Self::SOURCE)
+            }
+        })*
+
+        /// Calls the visitor once for each generated type.
+        #[cfg(test)]
+        pub(crate) fn visit_shapes(visitor: &mut impl super::ShapeVisitor) {
+            $(visitor.visit::<$name>();)*
+        }
+    };
+}
+
+#[cfg(test)]
+pub(crate) trait ShapeVisitor {
+    fn visit<T: Shape + PartialEq + std::fmt::Debug>(&mut self);
+}
+
+#[allow(clippy::all, dead_code, rustdoc::all)]
+mod generated {
+    include!(concat!(env!("OUT_DIR"), "/types.rs"));
+}
