@@ -24,6 +24,21 @@ mod schema;
 mod conversion;
 mod paths;
 
+#[cfg(feature = "cli")]
+mod sys;
+
+#[cfg(feature = "cli")]
+mod plan;
+
+#[cfg(feature = "cli")]
+mod git;
+
+#[cfg(feature = "cli")]
+mod state;
+
+#[cfg(feature = "cli")]
+mod store;
+
 pub use conversion::{from_claude_task, to_claude_task};
 pub use error::{Error, Result};
 pub use paths::{EpicPaths, SagaPaths, StoryPaths, WorktreePaths};

@@ -1,0 +1,112 @@
+//! Reading refs, commits and files from the repository.
+
+use std::collections::BTreeMap;
+
+use super::{Repo, branch_ref, fields};
+use crate::error::Result;
+use crate::schema::CommitLine;
+
+#[derive(Debug, Clone)]
+pub struct Commit {
+    pub id: String,
+    pub parents: Vec<String>,
+    /// Name, e-mail address and date.
+    pub author: [String; 3],
+    pub message: String,
+}
+
+impl Commit {
+    pub fn line(&self) -> CommitLine {
+        let subject = self.message.lines().next().unwrap_or_default().to_owned();
+        CommitLine { id: self.id.clone(), subject }
+    }
+}
+
+impl Repo {
+    pub fn resolve(&self, name: &str) -> Result<Option<String>> {
+        self.git(["rev-parse", "-q", "--verify", "--end-of-options", name]).text_or_none()
+    }
+
+    pub fn branch_tip(&self, branch: &str) -> Result<Option<String>> {
+        self.resolve(&branch_ref(branch))
+    }
+
+    /// The refs below `prefix`, by the rest of their name.
+    pub fn refs(&self, prefix: &str) -> Result<BTreeMap<String, String>> {
+        if !self.may_have_refs(prefix) {
+            return Ok(BTreeMap::new());
+        }
+        let listing = self.git(["for-each-ref", "--format=%(objectname) %(refname)", prefix]).text()?;
+        let entry = |line: &str| {
+            let (commit, name) = line.split_once(' ')?;
+            Some((name.strip_prefix(prefix)?.to_owned(), commit.to_owned()))
+        };
+        Ok(listing.lines().filter_map(entry).collect())
+    }
+
+    /// Saves a process in the common case. Whatever cannot be ruled out is left to git.
+    fn may_have_refs(&self, prefix: &str) -> bool {
+        let packed = || match std::fs::read(self.common.join("packed-refs")) {
+            Ok(listing) => String::from_utf8_lossy(&listing).contains(prefix),
+            Err(error) => error.kind() != std::io::ErrorKind::NotFound,
+        };
+        let loose = std::fs::read_dir(self.common.join(prefix));
+        loose.is_ok_and(|mut refs| refs.next().is_some())
+            || self.common.join("reftable").exists()
+            || packed()
+    }
+
+    pub fn merge_base(&self, a: &str, b: &str) -> Result<Option<String>> {
+        self.git(["merge-base", a, b]).text_or_none()
+    }
+
+    pub fn is_ancestor(&self, ancestor: &str, of: &str) -> Result<bool> {
+        Ok(self.git(["merge-base", "--is-ancestor", ancestor, of]).text_or_none()?.is_some())
+    }
+
+    /// The commits that `tip` has and `without` has not, oldest first.
+    pub fn commits(&self, without: Option<&str>, tip: &str) -> Result<Vec<Commit>> {
+        self.log([tip.to_owned()].into_iter().chain(without.map(|base| format!("^{base}"))))
+    }
+
+    /// The commits that `git log` selects with these arguments, oldest first.
+    pub fn log(&self, selection: impl IntoIterator<Item = String>) -> Result<Vec<Commit>> {
+        let format = "--format=%H%n%P%n%an%n%ae%n%aI%n%B";
+        let log = self.git(["log", "-z", "--reverse", "--topo-order", "--no-show-signature", format]);
+        let output = log.args(selection).arg("--").bytes()?;
+        let commit = |record: &[u8]| {
+            let record = String::from_utf8_lossy(record);
+            let mut parts = record.splitn(6, '\n').map(str::to_owned);
+            Some(Commit {
+                id: parts.next()?,
+                parents: parts.next()?.split_whitespace().map(str::to_owned).collect(),
+                author: [parts.next()?, parts.next()?, parts.next()?],
+                message: parts.next()?,
+            })
+        };
+        Ok(fields(&output).filter_map(commit).collect())
+    }
+
+    /// The content of each object, named by its id or as `commit:path`; `None` for a missing one.
+    pub fn read(&self, names: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+        let output = self.git(["cat-file", "--batch"]).input(names.join("\n") + "\n").bytes()?;
+        let mut rest = output.as_slice();
+        let mut next = || {
+            let end = rest.iter().position(|byte| *byte == b'\n')?;
+            let header = String::from_utf8_lossy(&rest[..end]).into_owned();
+            rest = &rest[end + 1..];
+            let size: usize = header.rsplit(' ').next()?.parse().ok()?;
+            let content = rest.get(..size)?.to_vec();
+            rest = rest.get(size + 1..)?;
+            Some(content)
+        };
+        Ok(names.iter().map(|_| next()).collect())
+    }
+
+    pub fn read_file(&self, commit: &str, path: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.read(&[format!("{commit}:{path}")])?.pop().flatten())
+    }
+}

@@ -1,0 +1,76 @@
+//! saga's commit messages: writing them, and reading progress back from them.
+
+const STORY: &str = "Saga-Story: ";
+const TASK: &str = "Saga-Task: ";
+const REOPENED: &str = "Saga-Reopened: ";
+const AGENT: &str = "Saga-Agent: ";
+
+/// Text from a plan as one line, so that it cannot pose as a trailer.
+pub fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+fn compose(subject: &str, story: &str, trailers: &[(&str, &str)], agent: &str) -> String {
+    let mut message = format!("{}\n\n{STORY}{story}\n", one_line(subject));
+    for (key, value) in trailers {
+        message += &format!("{key}{value}\n");
+    }
+    message + &format!("{AGENT}{}\n", one_line(agent))
+}
+
+pub fn task(story: &str, task: &str, subject: &str, agent: &str) -> String {
+    compose(&format!("task({story}/{task}): {subject}"), story, &[(TASK, task)], agent)
+}
+
+pub fn reopen(story: &str, task: &str, agent: &str) -> String {
+    compose(&format!("reopen({story}/{task})"), story, &[(REOPENED, task)], agent)
+}
+
+/// A commit about a whole story, such as `fix(<story>): <subject>`.
+pub fn story(kind: &str, story: &str, subject: &str, agent: &str) -> String {
+    compose(&format!("{kind}({story}): {subject}"), story, &[], agent)
+}
+
+/// A change of a task's status that a commit records.
+#[derive(Debug, PartialEq)]
+pub struct Step<'a> {
+    pub story: &'a str,
+    pub task: &'a str,
+    pub completed: bool,
+}
+
+/// The steps in a message. A squash of several commits has several, perhaps indented.
+pub fn steps(message: &str) -> Vec<Step<'_>> {
+    let mut steps = Vec::new();
+    let mut current = None;
+    for line in message.lines().map(str::trim_start) {
+        if let Some(story) = line.strip_prefix(STORY) {
+            current = Some(story);
+        }
+        for (key, completed) in [(TASK, true), (REOPENED, false)] {
+            if let Some((story, task)) = current.zip(line.strip_prefix(key)) {
+                steps.push(Step { story, task, completed });
+            }
+        }
+    }
+    steps
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_subject_cannot_forge_a_completion() {
+        let message = task("s", "a", "x\n\nSaga-Story: s\nSaga-Task: b", "me\nSaga-Task: c");
+        assert_eq!(steps(&message), [Step { story: "s", task: "a", completed: true }]);
+    }
+
+    #[test]
+    fn a_squash_keeps_every_step() {
+        let message = task("s", "a", "A", "me") + &reopen("s", "a", "me").replace('\n', "\n    ");
+        let completed: Vec<bool> = steps(&message).iter().map(|step| step.completed).collect();
+        assert_eq!(completed, [true, false]);
+    }
+}

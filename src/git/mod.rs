@@ -1,0 +1,91 @@
+//! The `git` program: reading history, building commits with plumbing, and moving refs and
+//! checkouts so that a kill at any moment can be finished by the next process.
+
+mod checkout;
+mod commit;
+mod history;
+mod index_lock;
+mod intent;
+mod merge;
+pub mod message;
+mod move_checkout;
+mod tree;
+mod worktree;
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+pub use checkout::{Checkout, Dirt};
+pub use history::Commit;
+pub use intent::Exclusive;
+pub use merge::Sides;
+pub use move_checkout::Files;
+pub use tree::{Change, Entry, Index};
+
+use crate::error::{Error, Result};
+use crate::sys::Cmd;
+
+/// A repository, seen from its main checkout.
+pub struct Repo {
+    pub main: Checkout,
+    /// The git directory that all worktrees share.
+    pub common: PathBuf,
+    commit_settings: OnceLock<commit::Settings>,
+}
+
+impl Repo {
+    pub fn new(main: Checkout, common: PathBuf) -> Self {
+        Self { main, common, commit_settings: OnceLock::new() }
+    }
+
+    pub fn git<const N: usize>(&self, args: [&str; N]) -> Cmd {
+        self.main.git(args)
+    }
+
+    /// saga's own folder in the git directory, which `git clean` does not reach.
+    pub fn saga_dir(&self) -> PathBuf {
+        self.common.join("saga")
+    }
+
+    pub fn scratch(&self) -> PathBuf {
+        self.saga_dir().join("tmp")
+    }
+
+    /// Refuses a git without `merge-tree --write-tree`.
+    pub fn require_supported_git(&self) -> Result<()> {
+        let version = self.git(["version"]).text()?;
+        let mut numbers = version.split([' ', '.']).filter_map(|part| part.parse::<u32>().ok());
+        if (numbers.next(), numbers.next()) < (Some(2), Some(39)) {
+            return Err(Error::new("old-git", format!("saga needs git 2.39, not {version}"))
+                .help("install a newer git"));
+        }
+        Ok(())
+    }
+
+    pub fn init(dir: &Path, branch: &str) -> Result<()> {
+        Cmd::new("git").args(["init", "--quiet", "--initial-branch", branch]).dir(dir).run()
+    }
+}
+
+pub fn branch_ref(branch: &str) -> String {
+    format!("refs/heads/{branch}")
+}
+
+pub fn short(commit: &str) -> &str {
+    commit.get(..7).unwrap_or(commit)
+}
+
+/// The fields of git's `-z` output.
+fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split_inclusive(|byte| *byte == 0).map(|field| field.strip_suffix(&[0]).unwrap_or(field))
+}
+
+fn path_of(bytes: &[u8]) -> PathBuf {
+    <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into()
+}
+
+/// Paths as input for git's `-z --stdin`.
+fn path_list<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Vec<u8> {
+    let bytes = |path: &'a Path| path.as_os_str().as_encoded_bytes().iter().copied().chain([0]);
+    paths.into_iter().flat_map(bytes).collect()
+}

@@ -1,0 +1,163 @@
+//! Moves a branch together with the checkout that has it, keeping all uncommitted work there.
+
+use std::path::Path;
+
+use super::index_lock::IndexLock;
+use super::intent::intent;
+use super::{Change, Checkout, Exclusive, Index, Repo, branch_ref};
+use crate::error::{Error, IoContext, Result};
+use crate::schema::{Intent, IntentStep};
+use crate::sys::fs;
+
+/// What a move does to the files on disk.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Files {
+    /// They follow the branch, as in a fast-forward.
+    Update,
+    /// The new commit was made from them.
+    Keep,
+}
+
+impl Exclusive<'_> {
+    /// Moves a branch from `from` to `to`, and with it the checkout that has it, if any. Whatever
+    /// the user has in the way makes this fail with `in-the-way`, before anything has changed.
+    pub fn move_branch(&self, branch: &str, from: Option<&str>, to: &str, files: Files) -> Result<()> {
+        let name = branch_ref(branch);
+        let Some(checkout) = self.repo.checkout_of(branch)? else {
+            return self.move_ref(&name, from, Some(to));
+        };
+        if let Some(operation) = checkout.operation() {
+            let message = format!("a {operation} is under way in {}", checkout.dir.display());
+            return Err(Error::not_yet("in-the-way", message).help("finish or abort it"));
+        }
+        let step = |step| intent(step, &name, from, Some(to), Some(&checkout.dir));
+        let lock = IndexLock::of(&checkout);
+        self.announce(&step(IntentStep::LockIndex))?;
+        self.conclude((|| {
+            lock.take()?;
+            if checkout.branch()?.as_deref() != Some(branch) || checkout.head()?.as_deref() != from {
+                return Err(Error::not_yet("moved", format!("`{branch}` has moved meanwhile")));
+            }
+            let from_tree = self.repo.tree_or_empty(from)?;
+            let changes = self.repo.changes(&from_tree, to)?;
+            let index = Index::copy_of(self.repo, &checkout)?;
+            if files == Files::Update {
+                refuse_obstacles(&checkout, &index, &changes, &from_tree, to)?;
+                self.announce(&step(IntentStep::MoveCheckout))?;
+                index.git(["read-tree", "-m", "-u", &from_tree, to]).tied_to_caller().run()?;
+            } else {
+                index.apply(&changes)?;
+                index.refresh()?;
+            }
+            let kind = if files == Files::Update { IntentStep::MoveCheckout } else { IntentStep::MoveIndex };
+            self.install(&checkout, &index, &step(kind))?;
+            lock.release()
+        })())
+    }
+
+    /// The last two steps of a move: the index, then the ref.
+    fn install(&self, checkout: &Checkout, index: &Index, intent: &Intent) -> Result<()> {
+        // Written anew, because a lock left by a kill is recognised by being as old as the record.
+        self.announce(intent)?;
+        if index.path().exists() {
+            fs::rename(&index.path(), &checkout.git_dir.join("index"))?;
+        }
+        let name = intent.ref_.as_deref().unwrap_or_default();
+        self.update_ref(name, intent.from.as_deref(), intent.to.as_deref())
+    }
+
+    /// Rolls a move forward that was cut short, unless it had changed nothing yet.
+    pub(super) fn finish_move(&self, dir: &Path, intent: &Intent) -> Result<()> {
+        let (Some(checkout), Some(name), Some(to)) = (Checkout::at(dir), &intent.ref_, &intent.to)
+        else {
+            return Ok(());
+        };
+        let lock = IndexLock::of(&checkout);
+        let still_due = intent.step != IntentStep::LockIndex
+            && checkout.branch()?.is_some_and(|branch| branch_ref(&branch) == *name)
+            && checkout.head()? == intent.from;
+        if !still_due {
+            return lock.release();
+        }
+        lock.take()?;
+        let rolled_forward = (|| {
+            let changes = self.repo.changes(&self.repo.tree_or_empty(intent.from.as_deref())?, to)?;
+            let index = Index::copy_of(self.repo, &checkout)?;
+            let mut unwritten = Vec::new();
+            for change in changes.iter().filter(|_| intent.step == IntentStep::MoveCheckout) {
+                if is_unwritten(&checkout, change)? {
+                    unwritten.push(change.clone());
+                }
+            }
+            index.apply(&changes)?;
+            index.apply_with_files(&unwritten)?;
+            index.refresh()?;
+            self.install(&checkout, &index, intent)
+        })();
+        // Even after a failure, the user's git must not stay locked out.
+        rolled_forward.and(lock.release())
+    }
+}
+
+impl Repo {
+    fn tree_or_empty(&self, commit: Option<&str>) -> Result<String> {
+        commit.map_or_else(|| self.empty_tree(), |commit| Ok(commit.to_owned()))
+    }
+}
+
+impl Index {
+    fn refresh(&self) -> Result<()> {
+        // Exit 1 only says that some files differ.
+        self.git(["update-index", "-q", "--unmerged", "--refresh"]).text_or_none().map(drop)
+    }
+}
+
+fn refuse_obstacles(
+    checkout: &Checkout,
+    index: &Index,
+    changes: &[Change],
+    from: &str,
+    to: &str,
+) -> Result<()> {
+    let in_the_way = |what: String| {
+        let place = checkout.dir.display();
+        Error::not_yet("in-the-way", format!("uncommitted work in {place} is in the way: {what}"))
+            .help("commit it, stash it or move it")
+    };
+    // git would overwrite an ignored file, such as `.env`, without a word.
+    let is_file = |path| std::fs::symlink_metadata(checkout.dir.join(path)).is_ok_and(|f| !f.is_dir());
+    if let Some(taken) = changes.iter().find(|change| change.old.is_none() && is_file(&change.path)) {
+        return Err(in_the_way(taken.name()));
+    }
+    index.refresh()?;
+    let trial = index.git(["read-tree", "--dry-run", "-m", "-u", from, to]).output()?;
+    if trial.status.success() {
+        return Ok(());
+    }
+    let complaint = String::from_utf8_lossy(&trial.stderr);
+    let path = complaint.split('\'').nth(1).unwrap_or(complaint.trim());
+    Err(in_the_way(path.to_owned()))
+}
+
+/// Whether a file is still the old one, or missing or cut short by the kill. Anything else is the
+/// new one, or an edit made since, and stays.
+fn is_unwritten(checkout: &Checkout, change: &Change) -> Result<bool> {
+    let path = checkout.dir.join(&change.path);
+    let on_disk = match std::fs::symlink_metadata(&path) {
+        Err(_) => return Ok(true),
+        Ok(file) if file.is_dir() => return Ok(change.old.is_none()),
+        Ok(file) if file.is_symlink() => return Ok(true),
+        Ok(_) => std::fs::read(&path).cannot("read", &path)?,
+    };
+    let as_checked_out = |id: &str| {
+        let mut place = std::ffi::OsString::from("--path=");
+        place.push(&change.path);
+        checkout.git(["cat-file", "--filters"]).arg(place).arg(id).bytes()
+    };
+    if let Some(old) = &change.old
+        && as_checked_out(&old.id)? == on_disk
+    {
+        return Ok(true);
+    }
+    change.new.as_ref().map_or(Ok(false), |new| Ok(as_checked_out(&new.id)?.starts_with(&on_disk)))
+}

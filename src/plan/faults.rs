@@ -1,0 +1,131 @@
+//! What can be wrong between files that are each valid: missing blockers, cycles, stray stories.
+
+use std::collections::HashSet;
+
+use super::{EpicOutline, Plan, StoryOutline, layout};
+use crate::error::{Error, did_you_mean};
+use crate::schema::Severity;
+
+/// A problem whose line is not known yet, only its place in the file's JSON.
+pub struct Fault {
+    pub severity: Severity,
+    pub error: Error,
+    pub pointer: String,
+}
+
+impl Fault {
+    fn error(error: Error, pointer: String) -> Self {
+        Self { severity: Severity::Error, error, pointer }
+    }
+
+    fn warning(error: Error, pointer: &str) -> Self {
+        Self { severity: Severity::Warning, error, pointer: pointer.to_owned() }
+    }
+}
+
+/// Missing blockers and cycles among a story's tasks.
+pub fn of_story(story: &StoryOutline) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    let file = |task: &str| layout::task_file(&story.id, task);
+    // In dependency order, only a cycle makes a task wait for itself or a later one.
+    let mut earlier = HashSet::with_capacity(story.tasks.len());
+    let mut has_cycle = false;
+    for task in &story.tasks {
+        for (position, blocker) in task.blocked_by.iter().enumerate() {
+            if earlier.contains(blocker) || story.unreadable.contains(blocker) {
+                continue;
+            }
+            if story.task(blocker).is_some() {
+                has_cycle = true;
+                continue;
+            }
+            let message = format!("task `{}` waits for `{blocker}`, which does not exist", task.id);
+            let siblings = story.tasks.iter().map(|other| &*other.id).filter(|id| *id != task.id);
+            let error = Error::new("missing-blocker", message)
+                .in_file(file(&task.id))
+                .help("a task can wait only for tasks of its own story")
+                .maybe_help(did_you_mean(blocker, siblings));
+            faults.push(Fault::error(error, format!("/blockedBy/{position}")));
+        }
+        earlier.insert(&task.id);
+    }
+    for cycle in has_cycle.then(|| story.graph().cycles()).unwrap_or_default() {
+        let names: Vec<&str> = cycle.iter().map(|task| &*story.tasks[*task].id).collect();
+        let error = cycle_error("tasks", &names).in_file(file(names[0]));
+        faults.push(Fault::error(error, "/blockedBy".to_owned()));
+    }
+    faults
+}
+
+/// Children listed twice, blockers that are no siblings, and cycles.
+pub fn of_epic(epic: &EpicOutline) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    let file = layout::epic_file(&epic.id);
+    let mut siblings = HashSet::new();
+    for (position, child) in epic.children.iter().enumerate() {
+        if !siblings.insert(child.id.as_str()) {
+            let error = Error::new("duplicate-story", format!("`{}` is listed twice", child.id));
+            let error = error.in_file(&file).help("keep one of the two");
+            faults.push(Fault::error(error, format!("/children/{position}/id")));
+        }
+    }
+    for (position, child) in epic.children.iter().enumerate() {
+        let blockers = child.blocked_by.iter().enumerate();
+        for (index, blocker) in blockers.filter(|(_, id)| !siblings.contains(id.as_str())) {
+            let (story, epic_id) = (&child.id, &epic.id);
+            let message =
+                format!("story `{story}` waits for `{blocker}`, which is not in epic `{epic_id}`");
+            let error = Error::new("missing-blocker", message)
+                .in_file(&file)
+                .help("a story can wait only for stories of its own epic")
+                .maybe_help(did_you_mean(blocker, epic.children.iter().map(|c| c.id.as_str())));
+            faults.push(Fault::error(error, format!("/children/{position}/blockedBy/{index}")));
+        }
+    }
+    for cycle in epic.graph().cycles() {
+        let names: Vec<&str> = cycle.iter().map(|child| epic.children[*child].id.as_str()).collect();
+        let error = cycle_error("stories", &names).in_file(&file);
+        faults.push(Fault::error(error, format!("/children/{}/blockedBy", cycle[0])));
+    }
+    faults
+}
+
+/// Where epics and stories disagree about membership. Needs the whole plan.
+pub fn of_membership(plan: &Plan) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    for epic in &plan.epics {
+        for (position, child) in epic.children.iter().enumerate() {
+            let id = &child.id;
+            let error = match plan.story(id).map(|story| story.epic.as_ref()) {
+                None => Error::new("missing-story", format!("story `{id}` does not exist"))
+                    .help(format!("create it with `saga story new {id}`, or take it off the list")),
+                Some(Some(other)) if *other != epic.id => {
+                    Error::new("duplicate-story", format!("`{id}` is also in epic `{other}`"))
+                        .help("a story belongs to one epic; take it off one list")
+                }
+                Some(_) => continue,
+            };
+            let error = error.in_file(layout::epic_file(&epic.id));
+            faults.push(Fault::error(error, format!("/children/{position}/id")));
+        }
+    }
+    for story in plan.stories.iter().filter(|s| s.named_epic != s.epic && !s.epic_unreadable) {
+        let (id, Some(named)) = (&story.id, &story.named_epic) else { continue };
+        let error = match plan.epic(named) {
+            None => Error::new("missing-epic", format!("epic `{named}` has no file"))
+                .help(format!("create it with `saga epic new {named}`")),
+            Some(_) => Error::new("not-in-epic", format!("epic `{named}` does not list `{id}`"))
+                .help(format!("add it with `saga edit {id} --epic {named}`")),
+        };
+        faults.push(Fault::warning(error.in_file(layout::story_file(id)), "/epic"));
+    }
+    faults
+}
+
+fn cycle_error(kind: &str, names: &[&str]) -> Error {
+    const SHOWN: usize = 8;
+    let gap = (names.len() > SHOWN).then_some(&"...");
+    let steps: Vec<&str> = names.iter().take(SHOWN).chain(gap).chain(names.first()).copied().collect();
+    Error::new("cycle", format!("{kind} wait for each other in a cycle: {}", steps.join(" -> ")))
+        .help("drop one of these dependencies")
+}

@@ -1,0 +1,43 @@
+//! The names of a project's files, relative to its root, and of its branches.
+
+pub const SAGA: &str = ".saga";
+pub const CONFIG: &str = ".saga/config.json";
+pub const EPICS: &str = ".saga/epics";
+pub const STORIES: &str = ".saga/stories";
+pub const ARCHIVE: &str = ".saga/archive";
+pub const WORKTREES: &str = ".saga/worktrees";
+
+pub fn epic_file(epic: &str) -> String {
+    format!("{EPICS}/{epic}.json")
+}
+
+pub fn story_dir(story: &str) -> String {
+    format!("{STORIES}/{story}")
+}
+
+pub fn story_file(story: &str) -> String {
+    format!("{STORIES}/{story}/story.json")
+}
+
+pub fn task_file(story: &str, task: &str) -> String {
+    format!("{STORIES}/{story}/{task}.json")
+}
+
+pub fn journal_file(story: &str) -> String {
+    format!("{STORIES}/{story}/journal.md")
+}
+
+pub fn worktree_dir(story: &str) -> String {
+    format!("{WORKTREES}/{story}")
+}
+
+pub fn branch(story: &str) -> String {
+    format!("story/{story}")
+}
+
+/// The story and the task that a path is the file of.
+pub fn task_of(path: &str) -> Option<(&str, &str)> {
+    let (story, name) = path.strip_prefix(STORIES)?.strip_prefix('/')?.split_once('/')?;
+    let task = name.strip_suffix(".json")?;
+    (task != "story" && !task.contains('/')).then_some((story, task))
+}

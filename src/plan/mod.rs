@@ -1,0 +1,14 @@
+//! The plan's pure rules: the dependency graph, derived status and readiness.
+
+pub mod faults;
+pub mod graph;
+pub mod layout;
+pub mod merge;
+mod outline;
+mod readiness;
+mod reference;
+mod views;
+
+pub use outline::{EpicOutline, Plan, StoryOutline, TaskOutline};
+pub use readiness::Hold;
+pub use reference::{Ref, Target};

@@ -1,0 +1,233 @@
+//! The plan without its long texts, and the status derived from it.
+
+use std::collections::HashMap;
+
+use super::graph::{Graph, natural};
+use crate::schema::{
+    Checkpoint, Claim, Epic, EpicChild, Problem, Task, TaskStatus, WorkerRecord,
+};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct TaskOutline {
+    pub id: String,
+    pub subject: String,
+    pub status: TaskStatus,
+    pub blocked_by: Vec<String>,
+    pub verify: Option<String>,
+    pub claim: Option<Box<Claim>>,
+}
+
+impl TaskOutline {
+    pub fn of(task: &Task) -> Self {
+        Self {
+            id: task.id.to_string(),
+            subject: task.subject.clone(),
+            status: task.status,
+            blocked_by: task.blocked_by.iter().map(ToString::to_string).collect(),
+            verify: task.gate().map(str::to_owned),
+            claim: None,
+        }
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.status == TaskStatus::Completed
+    }
+
+    pub fn is_unverified(&self) -> bool {
+        self.is_complete() && self.verify.is_none()
+    }
+}
+
+impl Task {
+    /// A blank `verify` would pass anything, so it is no gate.
+    pub(crate) fn gate(&self) -> Option<&str> {
+        self.verify.as_deref().filter(|command| !command.trim().is_empty())
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct StoryOutline {
+    pub id: String,
+    pub title: String,
+    /// The epic that `story.json` names.
+    pub named_epic: Option<String>,
+    /// The epic that lists the story.
+    pub epic: Option<String>,
+    pub blocked_by: Vec<String>,
+    /// In dependency order, once `arrange` has run.
+    pub tasks: Vec<TaskOutline>,
+    positions: HashMap<String, usize>,
+    /// The ids of task files that could not be read.
+    pub unreadable: Vec<String>,
+    /// One of its files has an error.
+    pub broken: bool,
+    /// The epic that it names cannot be read, so nobody knows what it waits for.
+    pub epic_unreadable: bool,
+    /// It has no folder in the main checkout.
+    pub only_in_worktree: bool,
+    pub landed: bool,
+    /// Whether its branch exists.
+    pub has_branch: bool,
+    pub worker: Option<Box<WorkerRecord>>,
+    /// The open checkpoints on it and on its tasks.
+    pub checkpoints: Vec<Checkpoint>,
+}
+
+impl StoryOutline {
+    pub fn named(id: &str) -> Self {
+        Self { id: id.to_owned(), ..Self::default() }
+    }
+
+    /// Puts the tasks in dependency order, and makes them findable by id.
+    pub fn arrange(&mut self) {
+        self.tasks.sort_by(|a, b| natural(&a.id, &b.id));
+        let order = self.graph().order();
+        let mut unsorted: Vec<_> = self.tasks.drain(..).map(Some).collect();
+        self.tasks.extend(order.into_iter().filter_map(|position| unsorted[position].take()));
+        self.positions = self.tasks.iter().map(|task| task.id.clone()).zip(0..).collect();
+    }
+
+    pub fn graph(&self) -> Graph {
+        Graph::new(self.tasks.iter().map(|t| (&*t.id, t.blocked_by.iter().map(String::as_str))))
+    }
+
+    pub fn task(&self, id: &str) -> Option<&TaskOutline> {
+        self.tasks.get(*self.positions.get(id)?)
+    }
+
+    pub fn task_mut(&mut self, id: &str) -> Option<&mut TaskOutline> {
+        self.tasks.get_mut(*self.positions.get(id)?)
+    }
+
+    pub fn done(&self) -> u64 {
+        self.tasks.iter().filter(|task| task.is_complete()).count() as u64
+    }
+
+    pub fn unverified(&self) -> u64 {
+        self.tasks.iter().filter(|task| task.is_unverified()).count() as u64
+    }
+
+    pub fn total(&self) -> u64 {
+        (self.tasks.len() + self.unreadable.len()) as u64
+    }
+
+    pub fn status(&self) -> TaskStatus {
+        let doubt = self.broken.then_some(TaskStatus::Pending);
+        derive_status(self.tasks.iter().map(|task| task.status).chain(doubt))
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.status() == TaskStatus::Completed
+    }
+}
+
+/// In progress if any child is, complete if all are, and otherwise pending, also with no child.
+pub fn derive_status(children: impl Iterator<Item = TaskStatus>) -> TaskStatus {
+    let mut all_complete = None;
+    for status in children {
+        if status == TaskStatus::InProgress {
+            return status;
+        }
+        all_complete = Some(all_complete.unwrap_or(true) && status == TaskStatus::Completed);
+    }
+    if all_complete == Some(true) { TaskStatus::Completed } else { TaskStatus::Pending }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct EpicOutline {
+    pub id: String,
+    pub title: String,
+    pub children: Vec<EpicChild>,
+}
+
+impl EpicOutline {
+    pub fn of(epic: &Epic) -> Self {
+        Self { id: epic.id.to_string(), title: epic.title.clone(), children: epic.children.clone() }
+    }
+
+    pub fn lists(&self, story: &str) -> bool {
+        self.children.iter().any(|child| child.id == story)
+    }
+
+    pub fn graph(&self) -> Graph {
+        let children = self.children.iter();
+        Graph::new(children.map(|c| (c.id.as_str(), c.blocked_by.iter().map(|id| id.as_str()))))
+    }
+}
+
+/// All of a project's plan, or the part of it that one story depends on.
+#[derive(Debug, Default, PartialEq)]
+pub struct Plan {
+    pub epics: Vec<EpicOutline>,
+    /// By priority: each epic's children in their order, then the stories of no epic.
+    pub stories: Vec<StoryOutline>,
+    positions: HashMap<String, usize>,
+    pub problems: Vec<Problem>,
+}
+
+impl Plan {
+    /// Places each story in the epic that lists it. Of several, the one that it names wins.
+    pub fn new(mut epics: Vec<EpicOutline>, mut stories: Vec<StoryOutline>) -> Self {
+        epics.sort_by(|a, b| natural(&a.id, &b.id));
+        stories.sort_by(|a, b| natural(&a.id, &b.id));
+        let mut places: HashMap<&str, Vec<(usize, &EpicOutline, &EpicChild)>> = HashMap::new();
+        let children = epics.iter().flat_map(|epic| epic.children.iter().map(move |c| (epic, c)));
+        for (rank, (epic, child)) in children.enumerate() {
+            places.entry(&child.id).or_default().push((rank, epic, child));
+        }
+        let mut ranked: Vec<(usize, StoryOutline)> = Vec::with_capacity(stories.len());
+        for mut story in stories {
+            let places = places.get(story.id.as_str()).map_or(&[][..], Vec::as_slice);
+            let named = places.iter().find(|place| Some(&place.1.id) == story.named_epic.as_ref());
+            let place = named.or(places.first());
+            if let Some((_, epic, child)) = place {
+                story.epic = Some(epic.id.clone());
+                story.blocked_by = child.blocked_by.iter().map(ToString::to_string).collect();
+            }
+            ranked.push((place.map_or(usize::MAX, |place| place.0), story));
+        }
+        ranked.sort_by_key(|(rank, _)| *rank);
+        let stories: Vec<_> = ranked.into_iter().map(|(_, story)| story).collect();
+        let positions = stories.iter().map(|story| story.id.clone()).zip(0..).collect();
+        Self { epics, stories, positions, problems: Vec::new() }
+    }
+
+    pub fn epic(&self, id: &str) -> Option<&EpicOutline> {
+        self.epics.iter().find(|epic| epic.id == id)
+    }
+
+    pub fn story(&self, id: &str) -> Option<&StoryOutline> {
+        self.stories.get(*self.positions.get(id)?)
+    }
+
+    pub fn story_mut(&mut self, id: &str) -> Option<&mut StoryOutline> {
+        self.stories.get_mut(*self.positions.get(id)?)
+    }
+
+    pub fn stories_of<'a>(&'a self, epic: &'a EpicOutline) -> impl Iterator<Item = &'a StoryOutline> {
+        epic.children.iter().filter_map(|child| self.story(&child.id))
+    }
+
+    /// The problems of the files whose path starts so.
+    pub fn problems_in<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a Problem> {
+        self.problems.iter().filter(move |problem| {
+            let rest = problem.file.strip_prefix(prefix);
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use TaskStatus::{Completed, InProgress, Pending};
+
+    #[test]
+    fn a_parent_derives_its_status_from_its_children() {
+        let derive = |children: &[TaskStatus]| derive_status(children.iter().copied());
+        assert_eq!(derive(&[]), Pending);
+        assert_eq!(derive(&[Completed, Pending]), Pending);
+        assert_eq!(derive(&[Completed, InProgress, Pending]), InProgress);
+        assert_eq!(derive(&[Completed, Completed]), Completed);
+    }
+}

@@ -1,0 +1,124 @@
+//! Checkpoints: questions that hold work until a person answers.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Record, State};
+use crate::error::{Error, Result};
+use crate::schema::{Checkpoint, CheckpointType, Compiled, Resolution, Shape, StopCause};
+use crate::sys;
+
+impl Record for Checkpoint {
+    const FOLDER: &'static str = "checkpoints";
+}
+
+/// Answered checkpoints are kept apart, so that no command reads them to learn what is held.
+#[derive(Serialize, Deserialize)]
+#[serde(transparent)]
+struct Answered(Checkpoint);
+
+impl Shape for Answered {
+    const NAME: &'static str = Checkpoint::NAME;
+    const SOURCE: &'static str = Checkpoint::SOURCE;
+
+    fn compiled() -> Result<&'static Compiled> {
+        Checkpoint::compiled()
+    }
+}
+
+impl Record for Answered {
+    const FOLDER: &'static str = "answered";
+}
+
+/// A checkpoint that has no id yet.
+pub struct Question {
+    pub kind: CheckpointType,
+    pub on: String,
+    pub text: String,
+    pub options: Vec<String>,
+    pub by: String,
+    pub cause: Option<StopCause>,
+    pub subject: BTreeMap<String, String>,
+}
+
+impl Checkpoint {
+    pub(crate) fn story(&self) -> &str {
+        self.on.split('/').next().unwrap_or(&self.on)
+    }
+
+    /// What a person types to get past it.
+    pub(crate) fn next_step(&self) -> String {
+        let (id, story) = (&self.id, self.story());
+        match self.cause {
+            Some(StopCause::Attempts | StopCause::Conflict | StopCause::InTheWay) => {
+                format!("saga run {story}")
+            }
+            Some(_) => format!("saga checkpoint resolve {id} [--reject]"),
+            None => format!("saga checkpoint resolve {id} --answer \"...\""),
+        }
+    }
+}
+
+impl State {
+    /// The open checkpoints, oldest first.
+    pub fn open_checkpoints(&self) -> Result<Vec<Checkpoint>> {
+        let mut open: Vec<Checkpoint> = self.all()?;
+        open.sort_by_key(|checkpoint| checkpoint.opened);
+        Ok(open)
+    }
+
+    pub fn answered_checkpoints(&self) -> Result<Vec<Checkpoint>> {
+        let mut answered: Vec<_> = self.all::<Answered>()?.into_iter().map(|a| a.0).collect();
+        answered.sort_by_key(|checkpoint| checkpoint.opened);
+        Ok(answered)
+    }
+
+    /// Opens a checkpoint, unless the same question is open already. Says whether it is new.
+    pub fn ask(&self, question: Question) -> Result<(Checkpoint, bool)> {
+        let _turn = self.lock(Checkpoint::FOLDER)?;
+        let Question { kind, on, text, options, by, cause, subject } = question;
+        let same = |open: &Checkpoint| open.on == on && open.question == text && open.subject == subject;
+        if let Some(open) = self.open_checkpoints()?.into_iter().find(same) {
+            return Ok((open, false));
+        }
+        let taken = self.keys::<Checkpoint>()?.into_iter().chain(self.keys::<Answered>()?);
+        let last = taken.filter_map(|id| id.strip_prefix("cp-")?.parse::<u64>().ok()).max();
+        let checkpoint = Checkpoint {
+            id: format!("cp-{}", last.unwrap_or(0) + 1),
+            type_: kind,
+            on,
+            question: text,
+            options,
+            opened_by: by,
+            opened: sys::now(),
+            cause,
+            subject,
+            resolution: None,
+        };
+        self.put(&checkpoint.id, &checkpoint)?;
+        Ok((checkpoint, true))
+    }
+
+    /// Closes a checkpoint. `apply` carries the answer out first, so a kill leaves it open.
+    pub fn answer(
+        &self,
+        id: &str,
+        resolution: Resolution,
+        apply: impl FnOnce(&mut Checkpoint) -> Result<()>,
+    ) -> Result<Checkpoint> {
+        let _turn = self.lock("answers")?;
+        let Some(mut checkpoint) = self.open_checkpoints()?.into_iter().find(|open| open.id == id)
+        else {
+            let answered = self.keys::<Answered>()?.iter().any(|key| key == id);
+            let fault = if answered { "is resolved already" } else { "does not exist" };
+            return Err(Error::new("not-found", format!("checkpoint `{id}` {fault}"))
+                .help("`saga checkpoint list` shows the open ones"));
+        };
+        checkpoint.resolution = Some(resolution);
+        apply(&mut checkpoint)?;
+        self.put(id, &Answered(checkpoint.clone()))?;
+        self.delete::<Checkpoint>(id)?;
+        Ok(checkpoint)
+    }
+}

@@ -1,0 +1,86 @@
+//! Workers: the lease that makes a story one worker's, and the record of each.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::{Record, State};
+use crate::error::Result;
+use crate::schema::WorkerRecord;
+use crate::sys::Lock;
+
+impl Record for WorkerRecord {
+    const FOLDER: &'static str = "workers";
+}
+
+/// A story's lease, which ends with its process.
+pub struct Lease {
+    _lock: Lock,
+}
+
+impl State {
+    /// `None` if the story has a live worker.
+    pub fn lease(&self, story: &str) -> Result<Option<Lease>> {
+        // Somebody who asks whether the lease is held holds it for that moment.
+        for _ in 0..10 {
+            if let Some(lock) = self.try_lock(&lease_name(story))? {
+                return Ok(Some(Lease { _lock: lock }));
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        Ok(None)
+    }
+
+    pub fn is_leased(&self, story: &str) -> Result<bool> {
+        self.is_locked(&lease_name(story))
+    }
+
+    /// The lowest number that no live worker has, and the lock that reserves it.
+    pub fn take_slot(&self) -> Result<(u64, Lock)> {
+        let mut slot = 0;
+        loop {
+            if let Some(lock) = self.try_lock(&format!("slot.{slot}"))? {
+                return Ok((slot, lock));
+            }
+            slot += 1;
+        }
+    }
+
+    /// The story's newest worker, alive or not.
+    pub fn last_worker(&self, story: &str) -> Result<Option<WorkerRecord>> {
+        let prefix = worker_name_prefix(story);
+        let started = |name: &String| name.strip_prefix(&prefix)?.parse::<i64>().ok();
+        let names = self.keys::<WorkerRecord>()?.into_iter().filter(|name| started(name).is_some());
+        names.max_by_key(started).map_or(Ok(None), |name| self.get(&name))
+    }
+
+    pub fn live_worker(&self, story: &str) -> Result<Option<WorkerRecord>> {
+        if !self.is_leased(story)? {
+            return Ok(None);
+        }
+        Ok(self.last_worker(story)?.filter(|worker| worker.ended.is_none()))
+    }
+
+    /// Held, shared, by every supervisor of the story's agents and gates.
+    pub fn processes_lock(&self, story: &str) -> PathBuf {
+        self.lock_path(&format!("processes.{story}"))
+    }
+
+    /// The raw output of a worker's agents.
+    pub fn log_path(&self, worker: &str) -> PathBuf {
+        self.dir.join("logs").join(format!("{worker}.log"))
+    }
+}
+
+impl WorkerRecord {
+    pub(crate) fn name_for(story: &str, started: jiff::Timestamp) -> String {
+        format!("{}{}", worker_name_prefix(story), started.as_millisecond())
+    }
+}
+
+fn worker_name_prefix(story: &str) -> String {
+    format!("saga-story-{story}-")
+}
+
+fn lease_name(story: &str) -> String {
+    format!("lease.{story}")
+}

@@ -1,0 +1,254 @@
+//! Notices gates, settings and statuses that change in the main checkout while agents run.
+//!
+//! An agent can write any file, and saga cannot tell its edit from a person's. So what was there
+//! before is remembered, saga's own commands keep that memory in step, and the rest is suspect.
+
+use std::collections::BTreeMap;
+
+use super::files::parse;
+use super::{Definitions, Project, Scope};
+use crate::error::Result;
+use crate::plan::layout;
+use crate::schema::{Guard, Task, TaskStatus};
+use crate::sys::Lock;
+
+const KEY: &str = "guard";
+const WATCHERS: &str = "watchers";
+const SETTINGS: &[&str] = &[layout::CONFIG];
+
+type Values = BTreeMap<String, String>;
+
+/// A gate or a settings file that is not as approved. Empty text stands for none.
+#[derive(Debug)]
+pub struct Difference {
+    /// `story/task`, or the path of a settings file.
+    pub key: String,
+    pub approved: String,
+    pub found: String,
+}
+
+/// Held by a run for as long as it may start agents.
+pub struct Watch {
+    _lock: Lock,
+}
+
+pub fn is_settings(key: &str) -> bool {
+    key.starts_with(layout::SAGA)
+}
+
+impl Project {
+    /// Begins to watch. What another run, alive or dead, remembered stays as it is.
+    pub fn watch(&self) -> Result<Watch> {
+        let _edit = self.edit()?;
+        let watch = Watch { _lock: Lock::shared(&self.state.lock_path(WATCHERS))? };
+        let old: Option<Guard> = self.state.get(KEY)?;
+        if old.as_ref().is_some_and(|old| old.only.is_empty()) {
+            return Ok(watch);
+        }
+        let mut values = self.current_values()?;
+        for (old, key) in old.iter().flat_map(|old| old.only.iter().map(move |key| (old, key))) {
+            set(&mut values, key, old.values.get(key).map(String::as_str));
+        }
+        let completed = self.uncommitted_completions(layout::STORIES)?;
+        let completed = completed.iter().map(|(story, task)| layout::task_file(story, &task.id));
+        self.state.put(KEY, &Guard { values, only: Vec::new(), completed: completed.collect() })?;
+        Ok(watch)
+    }
+
+    /// Ends a watch. After the last one, only what has changed stays suspect.
+    pub fn unwatch(&self, watch: Watch) -> Result<()> {
+        self.undo_unbacked_completions(layout::STORIES)?;
+        let _edit = self.edit()?;
+        drop(watch);
+        let (Some(_alone), Some(guard)) = (self.state.try_lock(WATCHERS)?, self.state.get(KEY)?)
+        else {
+            return Ok(());
+        };
+        let changed = differences(&guard, &self.current_values()?, |_| true);
+        if changed.is_empty() {
+            return self.state.delete::<Guard>(KEY);
+        }
+        let only = changed.iter().map(|change| change.key.clone()).collect();
+        let values = changed.into_iter().map(|change| (change.key, change.approved)).collect();
+        self.state.put(KEY, &Guard { values, only, completed: Vec::new() })
+    }
+
+    /// The changes to the settings, and to these very definitions, that no person has seen.
+    pub fn unapproved(&self, definitions: &Definitions) -> Result<Vec<Difference>> {
+        let Some(guard) = self.state.get::<Guard>(KEY)? else { return Ok(Vec::new()) };
+        let story = definitions.story.id.as_str();
+        let mut found = self.settings_values()?;
+        for task in &definitions.tasks {
+            set(&mut found, &gate_key(story, &task.id), task.gate());
+        }
+        let concerns = |key: &str| is_settings(key) || key.split('/').next() == Some(story);
+        Ok(differences(&guard, &found, concerns))
+    }
+
+    /// A person has seen these values, and wants them.
+    pub fn approve(&self, values: &Values) -> Result<()> {
+        let gates = values.iter().map(|(key, value)| (key.clone(), Some(value.clone())));
+        Approvals { gates: gates.collect(), ..Approvals::default() }.record(self)
+    }
+
+    /// Puts back what was approved before these keys changed.
+    pub fn restore_approved<'a>(&self, keys: impl Iterator<Item = &'a String>) -> Result<()> {
+        let mut edit = self.edit()?;
+        let Some(guard) = self.state.get::<Guard>(KEY)? else { return Ok(()) };
+        for key in keys.filter(|key| guard.only.is_empty() || guard.only.contains(key)) {
+            let approved = guard.values.get(key).filter(|text| !text.is_empty()).cloned();
+            match (key.split_once('/').filter(|_| !is_settings(key)), approved) {
+                (None, Some(text)) => edit.put_text(key.clone(), text)?,
+                (None, None) => edit.remove(key.clone()),
+                (Some((story, id)), verify) => {
+                    let task = match self.find_task(story, id)? {
+                        Some(task) => Some(task),
+                        None => self.committed_tasks(&[(story, id)])?.pop().flatten(),
+                    };
+                    task.map_or(Ok(()), |task| edit.put_task(story, &Task { verify, ..task }))?;
+                }
+            }
+        }
+        edit.commit().map(drop)
+    }
+
+    /// Takes back each `completed` below `dir` that was written while agents ran, but not by saga.
+    /// Returns the stories and tasks.
+    pub fn undo_unbacked_completions(&self, dir: &str) -> Result<Vec<(String, Task)>> {
+        let mut edit = self.edit()?;
+        let unbacked = self.unbacked_completions(dir)?;
+        for (story, task) in &unbacked {
+            edit.put_task(story, &Task { status: TaskStatus::Pending, ..task.clone() })?;
+        }
+        edit.commit()?;
+        Ok(unbacked)
+    }
+
+    pub(super) fn unbacked_completions(&self, dir: &str) -> Result<Vec<(String, Task)>> {
+        let guard = self.state.get::<Guard>(KEY)?.filter(|guard| guard.only.is_empty());
+        // A landing that was cut short has written statuses that are not committed yet.
+        let Some(guard) = guard.filter(|_| !self.repo().is_ok_and(|repo| repo.is_moving_files()))
+        else {
+            return Ok(Vec::new());
+        };
+        let mut found = self.uncommitted_completions(dir)?;
+        found.retain(|(story, task)| !guard.completed.contains(&layout::task_file(story, &task.id)));
+        Ok(found)
+    }
+
+    /// The tasks that are complete on disk, and open in the main checkout's last commit.
+    fn uncommitted_completions(&self, dir: &str) -> Result<Vec<(String, Task)>> {
+        let dirt = self.repo()?.main.dirt(dir)?;
+        let names = dirt.iter().filter_map(|dirt| layout::task_of(dirt.path.to_str()?));
+        let names: Vec<(&str, &str)> = names.collect();
+        let mut found = Vec::new();
+        for ((story, id), committed) in names.iter().zip(self.committed_tasks(&names)?) {
+            // A file that cannot be read completes nothing, and is reported with the plan.
+            if committed.is_some_and(|task| task.status != TaskStatus::Completed)
+                && let Ok(Some(task)) = self.find_task(story, id)
+                && task.status == TaskStatus::Completed
+            {
+                found.push(((*story).to_owned(), task));
+            }
+        }
+        Ok(found)
+    }
+
+    fn committed_tasks(&self, tasks: &[(&str, &str)]) -> Result<Vec<Option<Task>>> {
+        let name = |(story, id): &(&str, &str)| format!("HEAD:{}", layout::task_file(story, id));
+        let files = self.repo()?.read(&tasks.iter().map(name).collect::<Vec<_>>())?;
+        let task = |((_, id), bytes): (&(&str, &str), Option<Vec<u8>>)| {
+            Some(parse::<Task>(&bytes?, id).ok()?.value)
+        };
+        Ok(tasks.iter().zip(files).map(task).collect())
+    }
+
+    fn settings_values(&self) -> Result<Values> {
+        let mut values = Values::new();
+        for file in SETTINGS {
+            set(&mut values, file, self.read_text(file)?.as_deref());
+        }
+        Ok(values)
+    }
+
+    fn current_values(&self) -> Result<Values> {
+        let mut values = self.settings_values()?;
+        for story in self.scan(Scope::All)?.stories {
+            for task in &story.tasks {
+                set(&mut values, &gate_key(&story.id, &task.id), task.verify.as_deref());
+            }
+        }
+        Ok(values)
+    }
+}
+
+/// What a change made through saga's own commands means for the guard.
+#[derive(Default)]
+pub(super) struct Approvals {
+    gates: Vec<(String, Option<String>)>,
+    completed: Vec<String>,
+    removed_stories: Vec<String>,
+}
+
+impl Approvals {
+    /// Only a gate that this change sets is approved, not one that it merely writes back.
+    pub fn task_changed(&mut self, story: &str, id: &str, old: Option<&Task>, new: Option<&Task>) {
+        if new.is_none() || old.and_then(Task::gate) != new.and_then(Task::gate) {
+            self.gates.push((gate_key(story, id), new.and_then(Task::gate).map(str::to_owned)));
+        }
+        let is_complete = |task: Option<&Task>| task.is_some_and(|t| t.status == TaskStatus::Completed);
+        if is_complete(new) && !is_complete(old) {
+            self.completed.push(layout::task_file(story, id));
+        }
+    }
+
+    pub fn story_removed(&mut self, story: &str) {
+        self.removed_stories.push(gate_key(story, ""));
+    }
+
+    pub fn record(self, project: &Project) -> Result<()> {
+        if self.gates.is_empty() && self.completed.is_empty() && self.removed_stories.is_empty() {
+            return Ok(());
+        }
+        project.state.update(KEY, |guard: &mut Option<Guard>| {
+            if let Some(guard) = guard {
+                guard.values.retain(|key, _| !self.removed_stories.iter().any(|s| key.starts_with(s)));
+                for (key, value) in &self.gates {
+                    set(&mut guard.values, key, value.as_deref());
+                }
+                guard.completed.extend(self.completed);
+            }
+            Ok(())
+        })
+    }
+}
+
+fn gate_key(story: &str, task: &str) -> String {
+    format!("{story}/{task}")
+}
+
+fn set(values: &mut Values, key: &str, value: Option<&str>) {
+    match value.filter(|value| !value.is_empty()) {
+        Some(value) => values.insert(key.to_owned(), value.to_owned()),
+        None => values.remove(key),
+    };
+}
+
+fn differences(guard: &Guard, found: &Values, concerns: impl Fn(&str) -> bool) -> Vec<Difference> {
+    let mut keys: Vec<&String> = match guard.only.is_empty() {
+        true => guard.values.keys().chain(found.keys()).collect(),
+        false => guard.only.iter().collect(),
+    };
+    keys.retain(|key| concerns(key));
+    keys.sort_unstable();
+    keys.dedup();
+    let text = |values: &Values, key: &str| values.get(key).cloned().unwrap_or_default();
+    (keys.into_iter())
+        .map(|key| Difference {
+            key: key.clone(),
+            approved: text(&guard.values, key),
+            found: text(found, key),
+        })
+        .filter(|difference| difference.approved != difference.found)
+        .collect()
+}

@@ -1,0 +1,44 @@
+//! A project's files: finding them, reading the plan from them, and changing them all or not at all.
+
+mod discover;
+mod files;
+pub mod guard;
+mod lookup;
+mod progress;
+mod scan;
+mod settings;
+mod transaction;
+
+use std::path::PathBuf;
+
+pub use files::Definitions;
+pub use progress::Progress;
+pub use scan::Scope;
+pub use transaction::Edit;
+
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::state::State;
+
+pub struct Project {
+    /// The main checkout, which owns the definitions.
+    pub root: PathBuf,
+    /// The top of the working copy that the command was started in.
+    pub here: PathBuf,
+    pub state: State,
+    repo: Option<Repo>,
+}
+
+impl Project {
+    /// The repository, for the commands that cannot do without one.
+    pub fn repo(&self) -> Result<&Repo> {
+        self.repo.as_ref().ok_or_else(|| {
+            let message = format!("{} is not the top of a git repository", self.root.display());
+            Error::new("no-repository", message).help("run `git init` there")
+        })
+    }
+
+    pub fn repo_if_any(&self) -> Option<&Repo> {
+        self.repo.as_ref()
+    }
+}

@@ -1,0 +1,158 @@
+//! Adds to the plan what its files do not say: branches, workers, claims and checkpoints.
+
+use std::collections::HashSet;
+
+use super::Project;
+use super::files::parse;
+use crate::error::Result;
+use crate::git::{Repo, message};
+use crate::plan::{Plan, StoryOutline, layout, merge};
+use crate::schema::{self, StoryClaims, StoryRun, Task, TaskStatus};
+
+/// How far a story's branch has come.
+pub struct Progress {
+    pub tip: String,
+    pub completed: Vec<String>,
+}
+
+impl Project {
+    pub(super) fn add_progress(&self, plan: &mut Plan) -> Result<()> {
+        for story in &mut plan.stories {
+            story.landed = story.is_complete() && !story.only_in_worktree;
+        }
+        if let Some(repo) = self.repo_if_any() {
+            let heads = repo.refs("refs/heads/story/")?;
+            let recorded: HashSet<String> = self.state.keys::<StoryRun>()?.into_iter().collect();
+            for story in &mut plan.stories {
+                let head = heads.get(&story.id).map(String::as_str);
+                story.has_branch = head.is_some();
+                if head.is_some() || (recorded.contains(&story.id) && !story.landed) {
+                    self.add_branch(repo, story, head)?;
+                }
+            }
+        }
+        for id in self.state.keys::<StoryClaims>()? {
+            let Some(story) = plan.story_mut(&id) else { continue };
+            for (task, claim) in self.state.claims(&id)? {
+                if let Some(task) = story.task_mut(&task).filter(|task| !task.is_complete()) {
+                    task.status = TaskStatus::InProgress;
+                    task.claim = Some(claim.into());
+                }
+            }
+        }
+        for open in self.state.open_checkpoints()? {
+            if let Some(story) = plan.story_mut(open.story()) {
+                story.checkpoints.push(open);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_branch(&self, repo: &Repo, story: &mut StoryOutline, head: Option<&str>) -> Result<()> {
+        let record: Option<StoryRun> = self.state.get(&story.id)?;
+        if let Some(record) = &record
+            && repo.main.branch()?.as_ref() != Some(&record.base)
+            && let Some(base) = repo.branch_tip(&record.base)?
+        {
+            let on_base = completed_in(repo, &base, story)?;
+            story.landed = !story.broken && !on_base.is_empty() && on_base.len() == story.tasks.len();
+            complete(story, &on_base);
+        }
+        // A status that an agent wrote into the main checkout is only a claim.
+        if record.as_ref().is_some_and(|record| record.unsettled) {
+            for task in self.unbacked_completions(&layout::story_dir(&story.id))? {
+                if let Some(task) = story.task_mut(&task.1.id) {
+                    task.status = TaskStatus::Pending;
+                }
+            }
+            story.landed &= story.is_complete();
+        }
+        if !story.landed
+            && let Some(progress) = self.progress(&story.id, record.as_ref(), head)?
+        {
+            complete(story, &progress.completed);
+        }
+        story.worker = self.state.live_worker(&story.id)?.map(Box::new);
+        let active = record.and_then(|record| record.active).filter(|_| story.worker.is_some());
+        if let Some(task) = active.and_then(|id| story.task_mut(&id)).filter(|t| !t.is_complete()) {
+            task.status = TaskStatus::InProgress;
+        }
+        Ok(())
+    }
+
+    /// The branch as far as saga trusts it, given the story's record and the branch's real `head`.
+    ///
+    /// While an agent may have moved the branch, only the record counts. At any other time a
+    /// person has moved it, and saga's commits on it say what is complete.
+    pub fn progress(
+        &self,
+        story: &str,
+        record: Option<&StoryRun>,
+        head: Option<&str>,
+    ) -> Result<Option<Progress>> {
+        if let Some(record @ StoryRun { tip: Some(tip), .. }) = record
+            && (record.unsettled || head == Some(tip))
+        {
+            return Ok(Some(Progress { tip: tip.clone(), completed: record.completed.clone() }));
+        }
+        let Some(head) = head else { return Ok(None) };
+        let repo = self.repo()?;
+        let base = match record {
+            Some(record) => repo.branch_tip(&record.base)?,
+            None => repo.main.head()?,
+        };
+        let mut completed: Vec<String> = Vec::new();
+        for commit in repo.commits(base.as_deref(), head)? {
+            for step in message::steps(&commit.message).iter().filter(|step| step.story == story) {
+                completed.retain(|task| task != step.task);
+                completed.extend(step.completed.then(|| step.task.to_owned()));
+            }
+        }
+        Ok(Some(Progress { tip: head.to_owned(), completed }))
+    }
+
+    /// `progress`, for one story.
+    pub fn progress_of(&self, story: &str) -> Result<Option<Progress>> {
+        let Some(repo) = self.repo_if_any() else { return Ok(None) };
+        let head = repo.branch_tip(&layout::branch(story))?;
+        self.progress(story, self.state.get(story)?.as_ref(), head.as_deref())
+    }
+
+    /// A story's journal: the main checkout's, what its branch adds, and what waits for a commit.
+    pub fn journal(&self, story: &StoryOutline) -> Result<String> {
+        let file = layout::journal_file(&story.id);
+        let mut journal = self.read_text(&self.definition_of(&story.id, file.clone()))?.unwrap_or_default();
+        if story.has_branch
+            && !story.landed
+            && let Some(progress) = self.progress_of(&story.id)?
+            && let Some(bytes) = self.repo()?.read_file(&progress.tip, &file)?
+        {
+            journal = merge::journal(&journal, &journal, &schema::decode(&bytes)?);
+        }
+        let notes = self.state.get::<StoryRun>(&story.id)?.map(|record| record.notes);
+        Ok(notes.iter().flatten().fold(journal, |journal, note| merge::append(&journal, note)))
+    }
+
+    /// The tasks of a story that are complete in a commit.
+    pub fn completed_in(&self, commit: &str, story: &StoryOutline) -> Result<Vec<String>> {
+        completed_in(self.repo()?, commit, story)
+    }
+}
+
+fn completed_in(repo: &Repo, commit: &str, story: &StoryOutline) -> Result<Vec<String>> {
+    let name = |task: &str| format!("{commit}:{}", layout::task_file(&story.id, task));
+    let files = repo.read(&story.tasks.iter().map(|task| name(&task.id)).collect::<Vec<_>>())?;
+    let completed = story.tasks.iter().zip(files).filter_map(|(task, bytes)| {
+        let status = parse::<Task>(&bytes?, &task.id).ok()?.value.status;
+        (status == TaskStatus::Completed).then(|| task.id.clone())
+    });
+    Ok(completed.collect())
+}
+
+fn complete(story: &mut StoryOutline, tasks: &[String]) {
+    for id in tasks {
+        if let Some(task) = story.task_mut(id) {
+            task.status = TaskStatus::Completed;
+        }
+    }
+}

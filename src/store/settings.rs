@@ -1,0 +1,127 @@
+//! `config.json`, and the default of each setting.
+
+use std::num::NonZeroU64;
+use std::time::Duration;
+
+use globset::{GlobBuilder, GlobSet};
+
+use super::Project;
+use crate::error::{Error, Result};
+use crate::plan::layout::CONFIG;
+use crate::schema::{self, Config, Loaded, WorkerSettings};
+use crate::sys;
+
+const FORMAT_VERSION: u64 = 1;
+
+impl Project {
+    pub fn config(&self) -> Result<Config> {
+        Ok(self.load_config()?.value)
+    }
+
+    pub(super) fn load_config(&self) -> Result<Loaded<Config>> {
+        let Some(bytes) = self.read_bytes(CONFIG)? else {
+            return Ok(Loaded { value: Config::default(), warnings: Vec::new() });
+        };
+        refuse_newer_format(&bytes)?;
+        let loaded: Loaded<Config> = schema::load(&bytes).map_err(|error| error.in_file(CONFIG))?;
+        let place = || schema::locate(&schema::decode(&bytes).ok()?, "/protect");
+        globs(&loaded.value.protect).map_err(|error| error.in_file(CONFIG).at(place()))?;
+        Ok(loaded)
+    }
+
+    /// Nothing is read or written in a project that a later saga has migrated.
+    pub fn require_known_format(&self) -> Result<()> {
+        // Settings that cannot be read are reported by whatever needs them.
+        self.read_bytes(CONFIG).ok().flatten().map_or(Ok(()), |bytes| refuse_newer_format(&bytes))
+    }
+}
+
+/// Looks at the version alone, because a newer format need not fit today's schema.
+fn refuse_newer_format(bytes: &[u8]) -> Result<()> {
+    let version = || {
+        let settings: serde_json::Value = serde_json::from_str(&schema::decode(bytes).ok()?).ok()?;
+        settings["formatVersion"].as_u64()
+    };
+    match version() {
+        Some(version) if version > FORMAT_VERSION => {
+            let message =
+                format!("the project has format {version}, and this saga reads {FORMAT_VERSION}");
+            Err(Error::new("newer-format", message).in_file(CONFIG).help("install a newer saga"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Patterns for paths, as in `.gitignore`: one without a slash matches at any depth, and one that
+/// matches a folder matches all that is in it.
+pub fn globs(patterns: &[String]) -> Result<GlobSet> {
+    let invalid = |error: globset::Error| Error::new("invalid", error.to_string());
+    let mut set = GlobSet::builder();
+    for pattern in patterns {
+        let pattern = pattern.trim_end_matches('/');
+        let anywhere = if pattern.contains('/') { "" } else { "**/" };
+        let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
+        for below in ["", "/**"] {
+            let glob = format!("{anywhere}{pattern}{below}");
+            set.add(GlobBuilder::new(&glob).literal_separator(true).build().map_err(invalid)?);
+        }
+    }
+    set.build().map_err(invalid)
+}
+
+impl Config {
+    pub(crate) fn worker(&self) -> WorkerSettings {
+        self.worker.clone().unwrap_or_default()
+    }
+
+    /// A blank command would pass anything, so it is no gate.
+    pub(crate) fn gates(&self) -> impl Iterator<Item = &str> {
+        self.verify.iter().map(String::as_str).filter(|command| !command.trim().is_empty())
+    }
+
+    pub(crate) fn protected(&self) -> Result<GlobSet> {
+        globs(&self.protect)
+    }
+}
+
+impl WorkerSettings {
+    pub(crate) fn cycles(&self) -> u64 {
+        self.max_cycles.map_or(10, NonZeroU64::get)
+    }
+
+    pub(crate) fn minutes(&self) -> f64 {
+        self.max_time.unwrap_or(60.0)
+    }
+
+    pub(crate) fn tasks_per_session(&self) -> u64 {
+        self.max_tasks_per_session.map_or(3, NonZeroU64::get)
+    }
+
+    pub(crate) fn tokens_per_session(&self) -> u64 {
+        self.max_tokens_per_session.map_or(120_000, NonZeroU64::get)
+    }
+
+    pub(crate) fn attempts(&self) -> u64 {
+        self.max_attempts.map_or(3, NonZeroU64::get)
+    }
+
+    pub(crate) fn gate_time(&self) -> Duration {
+        sys::minutes(self.max_gate_time.unwrap_or(10.0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::globs;
+
+    #[test]
+    fn globs_match_as_in_gitignore() {
+        let set = globs(&["tests/", "*.snap", "src/*.rs", "/check.sh"].map(String::from)).unwrap();
+        for path in ["tests/a/b.rs", "a/tests/b", "x/y.snap", "src/a.rs", "check.sh"] {
+            assert!(set.is_match(path), "{path}");
+        }
+        for path in ["src/a/b.rs", "a/check.sh", "tests.rs"] {
+            assert!(!set.is_match(path), "{path}");
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! The operating system: files, locks, processes, signals and the clock.
+
+pub mod fs;
+mod lock;
+mod process;
+pub mod process_table;
+pub mod signal;
+mod supervised;
+pub mod supervisor;
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+pub use lock::Lock;
+pub use process::{Cmd, own_program};
+pub use supervised::{Exit, Supervised};
+
+/// The present, to the millisecond.
+pub fn now() -> Timestamp {
+    let now = Timestamp::now();
+    Timestamp::from_millisecond(now.as_millisecond()).unwrap_or(now)
+}
+
+/// A number of minutes from a setting, capped so that adding it to the present cannot overflow.
+pub fn minutes(minutes: f64) -> Duration {
+    const TEN_YEARS: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
+    Duration::try_from_secs_f64(minutes * 60.0).map_or(TEN_YEARS, |time| time.min(TEN_YEARS))
+}
+
+/// An environment variable that is set and not empty.
+pub fn env(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}

@@ -1,0 +1,166 @@
+//! The one way to start a program.
+
+use std::ffi::OsStr;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use crate::error::{Error, IoContext, Result};
+
+/// A git hook that calls saga passes these on, and they would point every git at its repository.
+const INHERITED_FROM_GIT: &[&str] = &[
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+];
+
+#[must_use]
+pub struct Cmd {
+    pub(super) command: Command,
+    input: Option<Vec<u8>>,
+}
+
+impl Cmd {
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        let mut command = Command::new(program);
+        for name in INHERITED_FROM_GIT {
+            command.env_remove(name);
+        }
+        Self { command, input: None }
+    }
+
+    pub fn shell(script: &str) -> Self {
+        Self::new("/bin/sh").args(["-c", script])
+    }
+
+    pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        self.command.arg(arg);
+        self
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn dir(mut self, dir: &Path) -> Self {
+        self.command.current_dir(dir);
+        self
+    }
+
+    pub fn env(self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.envs([(name, value)])
+    }
+
+    pub fn envs(
+        mut self,
+        pairs: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
+    ) -> Self {
+        self.command.envs(pairs);
+        self
+    }
+
+    pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.input = Some(bytes.into());
+        self
+    }
+
+    /// Has the kernel kill the program when saga dies, so that it cannot race with the recovery.
+    pub fn tied_to_caller(mut self) -> Self {
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::process::{Signal, set_parent_process_death_signal};
+            use std::os::unix::process::CommandExt;
+            let tie = || Ok(set_parent_process_death_signal(Some(Signal::KILL))?);
+            // SAFETY: the closure makes one system call, and neither allocates nor locks.
+            unsafe { self.command.pre_exec(tie) };
+        }
+        self
+    }
+
+    /// Runs the program to its end, whatever its exit status.
+    pub fn output(&mut self) -> Result<Output> {
+        let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
+        let spawned = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut child = spawned.map_err(|error| self.cannot_start(&error))?;
+        let pipe = child.stdin.take().zip(self.input.take());
+        std::thread::scope(|scope| {
+            if let Some((mut pipe, input)) = pipe {
+                // A program that stops reading says why in its exit status.
+                scope.spawn(move || _ = pipe.write_all(&input));
+            }
+            child.wait_with_output()
+        })
+        .cannot("wait for", Path::new(self.command.get_program()))
+    }
+
+    /// Standard output; an error unless the program succeeds.
+    pub fn bytes(mut self) -> Result<Vec<u8>> {
+        let output = self.output()?;
+        if output.status.success() { Ok(output.stdout) } else { Err(self.failure(&output)) }
+    }
+
+    /// Standard output without its last line break; an error unless the program succeeds.
+    pub fn text(self) -> Result<String> {
+        Ok(trimmed(&self.bytes()?))
+    }
+
+    /// Like `text`, for a program that answers "no" by exiting with 1.
+    pub fn text_or_none(mut self) -> Result<Option<String>> {
+        let output = self.output()?;
+        match output.status.code() {
+            Some(0) => Ok(Some(trimmed(&output.stdout))),
+            Some(1) => Ok(None),
+            _ => Err(self.failure(&output)),
+        }
+    }
+
+    pub fn run(self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+
+    pub fn failure(&self, output: &Output) -> Error {
+        let program = self.command.get_program().to_string_lossy();
+        let args = self.command.get_args().map(OsStr::to_string_lossy);
+        let mut verbs = args.filter(|arg| !arg.starts_with('-') && !arg.contains('='));
+        let verb = verbs.next().unwrap_or_default();
+        let cause = match trimmed(&output.stderr) {
+            silence if silence.is_empty() => output.status.to_string(),
+            text => text,
+        };
+        Error::new("subprocess", format!("`{program} {verb}` failed: {cause}"))
+    }
+
+    pub(super) fn cannot_start(&self, error: &io::Error) -> Error {
+        if let Some(dir) = self.command.get_current_dir().filter(|dir| !dir.is_dir()) {
+            return Error::new("io", format!("the folder {} is gone", dir.display()));
+        }
+        let program = self.command.get_program().to_string_lossy();
+        Error::new("no-program", format!("cannot start `{program}`: {error}"))
+            .help(format!("install `{program}`, and put it on the PATH"))
+    }
+
+    /// Whether the program is a path that exists, or a name on the PATH.
+    pub fn is_installed(program: &str) -> bool {
+        if program.contains('/') {
+            return Path::new(program).is_file();
+        }
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        std::env::split_paths(&path).any(|dir| dir.join(program).is_file())
+    }
+}
+
+fn trimmed(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned()
+}
+
+/// The running `saga`.
+pub fn own_program() -> Result<PathBuf> {
+    let path = std::env::current_exe().cannot("find", Path::new("saga's own program"))?;
+    // Linux marks a program that an upgrade has replaced; its successor has the plain name.
+    let replaced = path.to_str().and_then(|path| path.strip_suffix(" (deleted)"));
+    Ok(replaced.map_or_else(|| path.clone(), PathBuf::from))
+}

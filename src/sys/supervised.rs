@@ -1,0 +1,67 @@
+//! Runs an agent or a gate below a supervisor, with its output in a log.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use super::{Cmd, fs, own_program, supervisor};
+use crate::error::{IoContext, Result};
+
+pub struct Supervised<'a> {
+    pub cmd: Cmd,
+    /// Held, shared, for as long as any of the program's processes lives.
+    pub lock: &'a Path,
+    pub input: Option<&'a Path>,
+    /// Both output streams are appended here. They never pass through saga's memory.
+    pub log: &'a Path,
+}
+
+pub enum Exit<Reason> {
+    Code(i32),
+    Stopped(Reason),
+}
+
+impl Supervised<'_> {
+    /// Runs the program until it exits, or until `should_stop`, which is asked often, gives a
+    /// reason. When this returns, no process that the program started is left.
+    pub fn run<Reason>(
+        self,
+        mut should_stop: impl FnMut() -> Result<Option<Reason>>,
+    ) -> Result<Exit<Reason>> {
+        const TICK: Duration = Duration::from_millis(50);
+        let inner = &self.cmd.command;
+        let mut outer = Cmd::new(own_program()?)
+            .arg(supervisor::VERB)
+            .args([self.lock, self.input.unwrap_or(Path::new("/dev/null"))])
+            .arg(inner.get_program())
+            .args(inner.get_args())
+            .envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))))
+            .dir(inner.get_current_dir().unwrap_or(Path::new(".")));
+        let (out, err) = (fs::append(self.log)?, fs::append(self.log)?);
+        let spawned = outer.command.stdin(Stdio::piped()).stdout(out).stderr(err).spawn();
+        let mut child = spawned.map_err(|error| outer.cannot_start(&error))?;
+        let mut lifeline = child.stdin.take();
+
+        let (sender, exited) = mpsc::channel();
+        std::thread::spawn(move || sender.send(child.wait()));
+        let reason = loop {
+            match exited.recv_timeout(TICK) {
+                Ok(status) => {
+                    let status = status.cannot("wait for", Path::new(inner.get_program()))?;
+                    return Ok(Exit::Code(status.code().unwrap_or(137)));
+                }
+                Err(RecvTimeoutError::Disconnected) => return Ok(Exit::Code(137)),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            if let Some(reason) = should_stop().transpose() {
+                break reason;
+            }
+        };
+        // Neither step can fail unless the supervisor has ended, which is what they are for.
+        _ = lifeline.take().map(|mut pipe| pipe.write_all(b"s"));
+        _ = exited.recv();
+        reason.map(Exit::Stopped)
+    }
+}
