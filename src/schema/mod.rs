@@ -8,6 +8,8 @@ mod ids;
 mod json;
 mod load;
 mod problem;
+#[cfg(test)]
+mod tests;
 
 use std::sync::OnceLock;
 
