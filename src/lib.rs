@@ -39,6 +39,25 @@ mod state;
 #[cfg(feature = "cli")]
 mod store;
 
+#[cfg(feature = "cli")]
+mod claude;
+#[cfg(feature = "cli")]
+mod import;
+
+#[cfg(feature = "cli")]
+mod briefing;
+#[cfg(feature = "cli")]
+mod gate;
+
+#[cfg(feature = "cli")]
+mod run;
+
+#[cfg(feature = "cli")]
+mod ops;
+
+#[cfg(feature = "cli")]
+mod cli;
+
 pub use conversion::{from_claude_task, to_claude_task};
 pub use error::{Error, Result};
 pub use paths::{EpicPaths, SagaPaths, StoryPaths, WorktreePaths};
@@ -51,5 +70,5 @@ pub use schema::{
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub fn cli_main() -> std::process::ExitCode {
-    std::process::ExitCode::SUCCESS
+    cli::main()
 }

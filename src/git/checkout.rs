@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{fields, path_of};
 use crate::error::{IoContext, Result};
+use crate::schema::Identity;
 use crate::sys::Cmd;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -62,7 +63,9 @@ impl Checkout {
         let head = fs::read_to_string(&file).cannot("read", &file)?;
         let name = match head.trim_end().strip_prefix("ref: ") {
             // The placeholder of a repository that keeps its refs in a reftable.
-            Some("refs/heads/.invalid") => self.git(["symbolic-ref", "-q", "HEAD"]).text_or_none()?,
+            Some("refs/heads/.invalid") => {
+                self.git(["symbolic-ref", "-q", "HEAD"]).text_or_none()?
+            }
             name => name.map(str::to_owned),
         };
         Ok(name.and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned())))
@@ -83,8 +86,53 @@ impl Checkout {
         parse_status(self.status(within))
     }
 
+    /// The ignored files, and the folders that are ignored as a whole.
+    pub fn ignored(&self) -> Result<Vec<PathBuf>> {
+        let listing = self.git([
+            "ls-files",
+            "-z",
+            "--others",
+            "--ignored",
+            "--exclude-standard",
+            "--directory",
+        ]);
+        Ok(fields(&listing.bytes()?).map(|path| path_of(path).components().collect()).collect())
+    }
+
+    /// Checks out only these folders, and the files at the top.
+    pub fn limit_to<'a>(&self, folders: impl Iterator<Item = &'a str>) -> Result<()> {
+        let folders: Vec<&str> = folders.map(|folder| folder.trim_matches('/')).collect();
+        self.git(["sparse-checkout", "set", "--cone", "--stdin"]).input(folders.join("\n")).run()
+    }
+
+    /// Gives this worktree an author of its own. The user's stays as it is.
+    pub fn set_identity(&self, identity: &Identity) -> Result<()> {
+        const SWITCH: &str = "extensions.worktreeConfig";
+        if self.git(["config", "--type=bool", SWITCH]).text_or_none()?.as_deref() != Some("true") {
+            self.git(["config", "--local", SWITCH, "true"]).run()?;
+        }
+        self.git(["config", "--worktree", "--", "user.name", &identity.name]).run()?;
+        self.git(["config", "--worktree", "--", "user.email", &identity.email]).run()
+    }
+
+    /// The name and e-mail address of this worktree's own author; empty if it has none.
+    pub fn identity(&self) -> Result<Vec<String>> {
+        let file = self.git_dir.join("config.worktree");
+        let value = |key| self.git(["config", "--file"]).arg(&file).arg(key).text_or_none();
+        let both = if file.exists() { value("user.name")?.zip(value("user.email")?) } else { None };
+        Ok(both.map(|(name, email)| vec![name, email]).unwrap_or_default())
+    }
+
     pub(super) fn status(&self, within: &str) -> Cmd {
-        self.git(["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--", within])
+        self.git([
+            "status",
+            "--porcelain",
+            "-z",
+            "--untracked-files=all",
+            "--no-renames",
+            "--",
+            within,
+        ])
     }
 }
 
@@ -99,9 +147,11 @@ pub(super) const OPERATIONS: &[(&str, &str)] = &[
 
 pub(super) fn parse_status(status: Cmd) -> Result<Vec<Dirt>> {
     let dirt = |line: &[u8]| match line {
-        [staged, unstaged, b' ', path @ ..] => {
-            Some(Dirt { path: path_of(path), untracked: *staged == b'?', unstaged: *unstaged != b' ' })
-        }
+        [staged, unstaged, b' ', path @ ..] => Some(Dirt {
+            path: path_of(path),
+            untracked: *staged == b'?',
+            unstaged: *unstaged != b' ',
+        }),
         _ => None,
     };
     Ok(fields(&status.bytes()?).filter_map(dirt).collect())

@@ -31,7 +31,9 @@ impl Repo {
         self.commit_tree(tree, parents, message)
             .args(settings.sign.then_some("-S"))
             .envs(FALLBACK_IDENTITY.into_iter().filter(|_| !settings.has_identity))
-            .envs(["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"].into_iter().zip(author))
+            .envs(
+                ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"].into_iter().zip(author),
+            )
             .text()
     }
 

@@ -36,7 +36,8 @@ impl Repo {
         if !self.may_have_refs(prefix) {
             return Ok(BTreeMap::new());
         }
-        let listing = self.git(["for-each-ref", "--format=%(objectname) %(refname)", prefix]).text()?;
+        let listing =
+            self.git(["for-each-ref", "--format=%(objectname) %(refname)", prefix]).text()?;
         let entry = |line: &str| {
             let (commit, name) = line.split_once(' ')?;
             Some((name.strip_prefix(prefix)?.to_owned(), commit.to_owned()))
@@ -69,10 +70,16 @@ impl Repo {
         self.log([tip.to_owned()].into_iter().chain(without.map(|base| format!("^{base}"))))
     }
 
+    /// How many commits `git rev-list` selects with these arguments.
+    pub fn count(&self, selection: &[&str]) -> Result<u64> {
+        Ok(self.git(["rev-list", "--count"]).args(selection).arg("--").text()?.parse().unwrap_or(0))
+    }
+
     /// The commits that `git log` selects with these arguments, oldest first.
     pub fn log(&self, selection: impl IntoIterator<Item = String>) -> Result<Vec<Commit>> {
         let format = "--format=%H%n%P%n%an%n%ae%n%aI%n%B";
-        let log = self.git(["log", "-z", "--reverse", "--topo-order", "--no-show-signature", format]);
+        let log =
+            self.git(["log", "-z", "--reverse", "--topo-order", "--no-show-signature", format]);
         let output = log.args(selection).arg("--").bytes()?;
         let commit = |record: &[u8]| {
             let record = String::from_utf8_lossy(record);

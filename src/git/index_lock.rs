@@ -17,7 +17,10 @@ pub(super) struct IndexLock {
 
 impl IndexLock {
     pub fn of(checkout: &Checkout) -> Self {
-        Self { lock: checkout.git_dir.join("index.lock"), proof: checkout.git_dir.join("saga-lock") }
+        Self {
+            lock: checkout.git_dir.join("index.lock"),
+            proof: checkout.git_dir.join("saga-lock"),
+        }
     }
 
     /// Waits a little for the user's git, and never takes the lock away from it.

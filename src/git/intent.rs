@@ -7,8 +7,8 @@ use std::time::{Duration, SystemTime};
 use super::Repo;
 use crate::error::{Error, IoContext, Result};
 use crate::schema::{self, Intent, IntentStep};
-use crate::sys::fs::{self, FILE_LIMIT, Survive};
 use crate::sys::Lock;
+use crate::sys::fs::{self, FILE_LIMIT, Survive};
 
 /// The right to write to the repository's refs, worktrees and checkouts.
 pub struct Exclusive<'a> {
@@ -74,8 +74,14 @@ impl Exclusive<'_> {
         }
     }
 
-    pub(super) fn update_ref(&self, name: &str, from: Option<&str>, to: Option<&str>) -> Result<()> {
-        let update = self.repo.git(["-c", "core.filesRefLockTimeout=2000", "update-ref", "-m", "saga"]);
+    pub(super) fn update_ref(
+        &self,
+        name: &str,
+        from: Option<&str>,
+        to: Option<&str>,
+    ) -> Result<()> {
+        let update =
+            self.repo.git(["-c", "core.filesRefLockTimeout=2000", "update-ref", "-m", "saga"]);
         match to {
             Some(to) => update.args([name, to, from.unwrap_or_default()]),
             None => update.args(["-d", name]).args(from),
@@ -96,7 +102,9 @@ impl Exclusive<'_> {
             match intent.step {
                 // A ref has either moved or not, and its mover decides again.
                 IntentStep::MoveRef => {}
-                IntentStep::AddWorktree | IntentStep::RemoveWorktree => self.erase_worktree(checkout)?,
+                IntentStep::AddWorktree | IntentStep::RemoveWorktree => {
+                    self.erase_worktree(checkout)?
+                }
                 _ => self.finish_move(checkout, &intent)?,
             }
         }
@@ -109,7 +117,8 @@ impl Exclusive<'_> {
         const WRITE_TAKES_AT_MOST: Duration = Duration::from_secs(5);
         let Some(name) = &intent.ref_ else { return Ok(()) };
         let common = &self.repo.common;
-        let mut locks = vec![common.join(format!("{name}.lock")), common.join("reftable/tables.list.lock")];
+        let mut locks =
+            vec![common.join(format!("{name}.lock")), common.join("reftable/tables.list.lock")];
         if self.repo.main.branch()?.is_some_and(|branch| super::branch_ref(&branch) == *name) {
             locks.push(self.repo.main.git_dir.join("HEAD.lock"));
         }
@@ -121,7 +130,8 @@ impl Exclusive<'_> {
             // A living git is done in a moment, and its lock is then gone or another.
             std::thread::sleep(Duration::from_millis(150));
             let content = fs::read(&lock, FILE_LIMIT)?.unwrap_or_default();
-            let during_write = made.duration_since(announced).is_ok_and(|t| t < WRITE_TAKES_AT_MOST);
+            let during_write =
+                made.duration_since(announced).is_ok_and(|t| t < WRITE_TAKES_AT_MOST);
             let ours = match content.trim_ascii() {
                 [] => during_write,
                 commit => intent.to.as_ref().is_some_and(|to| to.as_bytes() == commit),

@@ -1,10 +1,11 @@
 //! Three-way merges that touch no checkout.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Entry, Repo, fields, path_of};
-use crate::error::Result;
+use crate::error::{IoContext, Result};
+use crate::sys::fs;
 
 /// A path's three versions in a merge.
 #[derive(Debug, Default, Clone)]
@@ -25,7 +26,8 @@ impl Repo {
     pub fn merge(&self, ancestor: &str, ours: &str, theirs: &str) -> Result<Merged> {
         // git 2.39 cannot be told the ancestor, so `ours` gets a twin that descends from it.
         let twin = self.private_commit(&format!("{ours}^{{tree}}"), &[ancestor], "twin")?;
-        let mut merge = self.git(["-c", "merge.directoryRenames=false", "merge-tree", "--write-tree"]);
+        let mut merge =
+            self.git(["-c", "merge.directoryRenames=false", "merge-tree", "--write-tree"]);
         merge = merge.args(["-z", "--no-messages", &twin, theirs]);
         let output = merge.output()?;
         let mut fields = fields(&output.stdout);
@@ -45,5 +47,39 @@ impl Repo {
             }
         }
         Ok(Merged { tree: String::from_utf8_lossy(tree).into_owned(), conflicts })
+    }
+
+    /// Settles a conflict within a file: with the lines of both sides, or else for `theirs`.
+    /// `None` if git cannot merge the file by lines.
+    pub fn merge_lines(&self, sides: &Sides, keep_both: bool) -> Result<Option<Entry>> {
+        let (Some(ours), Some(theirs)) = (&sides.ours, &sides.theirs) else { return Ok(None) };
+        let dir = fs::scratch_dir(&self.scratch())?;
+        let mut merge =
+            self.git(["merge-file", "-p", if keep_both { "--union" } else { "--theirs" }]);
+        for (name, side) in
+            [("ours", Some(ours)), ("old", sides.ancestor.as_ref()), ("theirs", Some(theirs))]
+        {
+            let path = dir.path().join(name);
+            std::fs::write(&path, self.content(side)?).cannot("write", &path)?;
+            merge = merge.arg(path);
+        }
+        let output = merge.output()?;
+        let merged = output.status.success().then(|| self.store(&output.stdout)).transpose()?;
+        Ok(merged.map(|entry| Entry { mode: theirs.mode.clone(), ..entry }))
+    }
+
+    /// A side's bytes; empty for a side that lacks the file.
+    pub fn content(&self, entry: Option<&Entry>) -> Result<Vec<u8>> {
+        let ids: Vec<String> = entry.iter().map(|entry| entry.id.clone()).collect();
+        Ok(self.read(&ids)?.pop().flatten().unwrap_or_default())
+    }
+
+    /// A file of a commit.
+    pub fn entry(&self, commit: &str, path: &Path) -> Result<Option<Entry>> {
+        let listing = self.git(["ls-tree", "-z", commit, "--"]).arg(path).text()?;
+        Ok(match listing.split([' ', '\t']).collect::<Vec<_>>()[..] {
+            [mode, "blob", id, ..] => Entry::parse(mode, id),
+            _ => None,
+        })
     }
 }

@@ -57,6 +57,20 @@ pub fn steps(message: &str) -> Vec<Step<'_>> {
     steps
 }
 
+/// Like `steps`, and also what a subject alone says: `task(<story>/<task>): ...`, or its revert.
+/// Anybody can write such a subject, so this is only for showing a person.
+pub fn recorded_steps(message: &str) -> Vec<Step<'_>> {
+    let by_subject = || {
+        let subject = message.lines().next()?;
+        let reverted = subject.strip_prefix("Revert \"");
+        let subject = reverted.or(subject.strip_prefix("Reapply \"")).unwrap_or(subject);
+        let (story, task) = subject.strip_prefix("task(")?.split_once("):")?.0.split_once('/')?;
+        Some(Step { story, task, completed: reverted.is_none() })
+    };
+    let steps = steps(message);
+    if steps.is_empty() { by_subject().into_iter().collect() } else { steps }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -21,7 +21,13 @@ pub enum Files {
 impl Exclusive<'_> {
     /// Moves a branch from `from` to `to`, and with it the checkout that has it, if any. Whatever
     /// the user has in the way makes this fail with `in-the-way`, before anything has changed.
-    pub fn move_branch(&self, branch: &str, from: Option<&str>, to: &str, files: Files) -> Result<()> {
+    pub fn move_branch(
+        &self,
+        branch: &str,
+        from: Option<&str>,
+        to: &str,
+        files: Files,
+    ) -> Result<()> {
         let name = branch_ref(branch);
         let Some(checkout) = self.repo.checkout_of(branch)? else {
             return self.move_ref(&name, from, Some(to));
@@ -35,7 +41,8 @@ impl Exclusive<'_> {
         self.announce(&step(IntentStep::LockIndex))?;
         self.conclude((|| {
             lock.take()?;
-            if checkout.branch()?.as_deref() != Some(branch) || checkout.head()?.as_deref() != from {
+            if checkout.branch()?.as_deref() != Some(branch) || checkout.head()?.as_deref() != from
+            {
                 return Err(Error::not_yet("moved", format!("`{branch}` has moved meanwhile")));
             }
             let from_tree = self.repo.tree_or_empty(from)?;
@@ -49,7 +56,11 @@ impl Exclusive<'_> {
                 index.apply(&changes)?;
                 index.refresh()?;
             }
-            let kind = if files == Files::Update { IntentStep::MoveCheckout } else { IntentStep::MoveIndex };
+            let kind = if files == Files::Update {
+                IntentStep::MoveCheckout
+            } else {
+                IntentStep::MoveIndex
+            };
             self.install(&checkout, &index, &step(kind))?;
             lock.release()
         })())
@@ -81,7 +92,8 @@ impl Exclusive<'_> {
         }
         lock.take()?;
         let rolled_forward = (|| {
-            let changes = self.repo.changes(&self.repo.tree_or_empty(intent.from.as_deref())?, to)?;
+            let changes =
+                self.repo.changes(&self.repo.tree_or_empty(intent.from.as_deref())?, to)?;
             let index = Index::copy_of(self.repo, &checkout)?;
             let mut unwritten = Vec::new();
             for change in changes.iter().filter(|_| intent.step == IntentStep::MoveCheckout) {
@@ -125,8 +137,10 @@ fn refuse_obstacles(
             .help("commit it, stash it or move it")
     };
     // git would overwrite an ignored file, such as `.env`, without a word.
-    let is_file = |path| std::fs::symlink_metadata(checkout.dir.join(path)).is_ok_and(|f| !f.is_dir());
-    if let Some(taken) = changes.iter().find(|change| change.old.is_none() && is_file(&change.path)) {
+    let is_file =
+        |path| std::fs::symlink_metadata(checkout.dir.join(path)).is_ok_and(|f| !f.is_dir());
+    if let Some(taken) = changes.iter().find(|change| change.old.is_none() && is_file(&change.path))
+    {
         return Err(in_the_way(taken.name()));
     }
     index.refresh()?;

@@ -88,7 +88,8 @@ pub struct Index {
 impl Index {
     /// An index for the main checkout that holds a tree, or nothing.
     pub fn of_tree(repo: &Repo, tree: Option<&str>) -> Result<Self> {
-        let index = Self { checkout: repo.main.clone(), dir: sys::fs::scratch_dir(&repo.scratch())? };
+        let index =
+            Self { checkout: repo.main.clone(), dir: sys::fs::scratch_dir(&repo.scratch())? };
         if let Some(tree) = tree {
             index.git(["read-tree", tree]).run()?;
         }
@@ -97,7 +98,8 @@ impl Index {
 
     /// A copy of a checkout's own index.
     pub fn copy_of(repo: &Repo, checkout: &Checkout) -> Result<Self> {
-        let index = Self { checkout: checkout.clone(), dir: sys::fs::scratch_dir(&repo.scratch())? };
+        let index =
+            Self { checkout: checkout.clone(), dir: sys::fs::scratch_dir(&repo.scratch())? };
         // A link keeps the file's time, by which git tells files edited in the same instant.
         // git replaces an index and never writes into one, so the original is safe.
         let original = checkout.git_dir.join("index");
@@ -165,7 +167,8 @@ impl Index {
         Ok(dirt.into_iter().filter(|dirt| dirt.unstaged).collect())
     }
 
-    fn write_files<'a>(&self, paths: impl Iterator<Item = &'a Path>) -> Result<()> {
+    /// Writes these files as the index has them.
+    pub fn write_files<'a>(&self, paths: impl Iterator<Item = &'a Path>) -> Result<()> {
         let paths = path_list(paths);
         if paths.is_empty() {
             return Ok(());

@@ -17,7 +17,8 @@ impl Repo {
             let admin = dir.join(name);
             let link = std::fs::read_to_string(admin.join("gitdir")).ok();
             let target = link.filter(|link| !link.trim().is_empty());
-            let checkout = target.and_then(|link| Some(lexical(&admin.join(link.trim())).parent()?.to_owned()));
+            let checkout = target
+                .and_then(|link| Some(lexical(&admin.join(link.trim())).parent()?.to_owned()));
             (admin, checkout)
         };
         Ok(fs::list(&dir)?.into_iter().map(registration).collect())
@@ -40,7 +41,8 @@ impl Repo {
 
     /// The worktree at `dir`, if it is whole and belongs to this repository.
     pub fn worktree_at(&self, dir: &Path) -> Option<Checkout> {
-        Checkout::at(dir).filter(|found| found.git_dir.parent() == Some(&self.common.join("worktrees")))
+        Checkout::at(dir)
+            .filter(|found| found.git_dir.parent() == Some(&self.common.join("worktrees")))
     }
 }
 

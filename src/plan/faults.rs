@@ -18,6 +18,12 @@ impl Fault {
         Self { severity: Severity::Error, error, pointer }
     }
 
+    /// For a change that is refused, and so is in no file.
+    pub fn without_file(&self) -> Error {
+        let hint = self.error.hint().map(str::to_owned);
+        Error::new(self.error.code(), self.error.message()).maybe_help(hint)
+    }
+
     fn warning(error: Error, pointer: &str) -> Self {
         Self { severity: Severity::Warning, error, pointer: pointer.to_owned() }
     }
@@ -49,7 +55,7 @@ pub fn of_story(story: &StoryOutline) -> Vec<Fault> {
         }
         earlier.insert(&task.id);
     }
-    for cycle in has_cycle.then(|| story.graph().cycles()).unwrap_or_default() {
+    for cycle in if has_cycle { story.graph().cycles() } else { Vec::new() } {
         let names: Vec<&str> = cycle.iter().map(|task| &*story.tasks[*task].id).collect();
         let error = cycle_error("tasks", &names).in_file(file(names[0]));
         faults.push(Fault::error(error, "/blockedBy".to_owned()));
@@ -83,7 +89,8 @@ pub fn of_epic(epic: &EpicOutline) -> Vec<Fault> {
         }
     }
     for cycle in epic.graph().cycles() {
-        let names: Vec<&str> = cycle.iter().map(|child| epic.children[*child].id.as_str()).collect();
+        let names: Vec<&str> =
+            cycle.iter().map(|child| epic.children[*child].id.as_str()).collect();
         let error = cycle_error("stories", &names).in_file(&file);
         faults.push(Fault::error(error, format!("/children/{}/blockedBy", cycle[0])));
     }
@@ -125,7 +132,8 @@ pub fn of_membership(plan: &Plan) -> Vec<Fault> {
 fn cycle_error(kind: &str, names: &[&str]) -> Error {
     const SHOWN: usize = 8;
     let gap = (names.len() > SHOWN).then_some(&"...");
-    let steps: Vec<&str> = names.iter().take(SHOWN).chain(gap).chain(names.first()).copied().collect();
+    let steps: Vec<&str> =
+        names.iter().take(SHOWN).chain(gap).chain(names.first()).copied().collect();
     Error::new("cycle", format!("{kind} wait for each other in a cycle: {}", steps.join(" -> ")))
         .help("drop one of these dependencies")
 }

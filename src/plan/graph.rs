@@ -15,7 +15,8 @@ impl Graph {
     ) -> Self {
         let (names, edges): (Vec<_>, Vec<_>) = nodes.unzip();
         let number: HashMap<&str, usize> = names.into_iter().zip(0..).collect();
-        let known = |names: Names| names.into_iter().filter_map(|n| number.get(n).copied()).collect();
+        let known =
+            |names: Names| names.into_iter().filter_map(|n| number.get(n).copied()).collect();
         Self { blockers: edges.into_iter().map(known).collect() }
     }
 
@@ -25,6 +26,27 @@ impl Graph {
         let (mut order, waiting) = self.sort();
         order.extend((0..waiting.len()).filter(|node| waiting[*node] > 0));
         order
+    }
+
+    /// For each node, the weight of the heaviest chain that starts with it and runs through
+    /// those that wait for it.
+    pub fn chains(&self, weight: impl Fn(usize) -> u64) -> Vec<u64> {
+        let mut behind = vec![0; self.blockers.len()];
+        let mut chains = behind.clone();
+        for node in self.order().into_iter().rev() {
+            chains[node] = weight(node) + behind[node];
+            self.blockers[node].iter().for_each(|b| behind[*b] = chains[node].max(behind[*b]));
+        }
+        chains
+    }
+
+    /// For each node, 1 if it waits for none, else one more than the highest of its blockers.
+    pub fn waves(&self) -> Vec<u64> {
+        let mut waves = vec![0; self.blockers.len()];
+        for node in self.order() {
+            waves[node] = 1 + self.blockers[node].iter().map(|b| waves[*b]).max().unwrap_or(0);
+        }
+        waves
     }
 
     /// Cycles that share no node, each in the direction of waiting.
@@ -99,6 +121,13 @@ mod tests {
     fn a_cycle_is_reported_without_the_nodes_that_only_wait_for_it() {
         let graph = graph(&[("a", &["b"]), ("b", &["c"]), ("c", &["b"]), ("d", &["d"])]);
         assert_eq!(graph.cycles(), [vec![1, 2], vec![3]]);
+    }
+
+    #[test]
+    fn chains_and_waves_follow_the_longest_path() {
+        let graph = graph(&[("a", &[]), ("b", &["a"]), ("c", &["a", "b"]), ("d", &[])]);
+        assert_eq!(graph.chains(|node| [1, 2, 3, 5][node]), [6, 5, 3, 5]);
+        assert_eq!(graph.waves(), [1, 2, 3, 1]);
     }
 
     #[test]

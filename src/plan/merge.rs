@@ -24,7 +24,8 @@ pub fn fields(ancestor: &Fields, base: &Fields, branch: &Fields) -> Fields {
 pub fn journal(ancestor: &str, kept: &str, other: &str) -> String {
     let shared = ancestor.lines().zip(other.lines()).take_while(|(a, b)| a == b).count();
     let added = other.lines().skip(shared).collect::<Vec<_>>().join("\n");
-    let already_there = || kept.lines().skip(shared).collect::<Vec<_>>().join("\n").contains(&added);
+    let already_there =
+        || kept.lines().skip(shared).collect::<Vec<_>>().join("\n").contains(&added);
     if added.trim().is_empty() || already_there() { kept.to_owned() } else { append(kept, &added) }
 }
 

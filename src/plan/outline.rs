@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 
 use super::graph::{Graph, natural};
-use crate::schema::{
-    Checkpoint, Claim, Epic, EpicChild, Problem, Task, TaskStatus, WorkerRecord,
-};
+use crate::schema::{Checkpoint, Claim, Epic, EpicChild, Problem, Task, TaskStatus, WorkerRecord};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct TaskOutline {
@@ -204,7 +202,10 @@ impl Plan {
         self.stories.get_mut(*self.positions.get(id)?)
     }
 
-    pub fn stories_of<'a>(&'a self, epic: &'a EpicOutline) -> impl Iterator<Item = &'a StoryOutline> {
+    pub fn stories_of<'a>(
+        &'a self,
+        epic: &'a EpicOutline,
+    ) -> impl Iterator<Item = &'a StoryOutline> {
         epic.children.iter().filter_map(|child| self.story(&child.id))
     }
 

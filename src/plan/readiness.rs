@@ -66,7 +66,11 @@ impl Plan {
     }
 
     /// What keeps anybody from completing the task.
-    pub fn blocker<'a>(&'a self, story: &'a StoryOutline, task: &'a TaskOutline) -> Option<Hold<'a>> {
+    pub fn blocker<'a>(
+        &'a self,
+        story: &'a StoryOutline,
+        task: &'a TaskOutline,
+    ) -> Option<Hold<'a>> {
         story.task_blocker(task).or_else(|| self.story_blocker(story))
     }
 

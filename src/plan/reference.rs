@@ -29,7 +29,9 @@ impl Ref {
                 Some((story, task)) => {
                     Self::Exact(Target::Task(StoryId::new(story)?, TaskId::new(task)?))
                 }
-                None if text.starts_with("story:") => Self::Exact(Target::Story(StoryId::new(name)?)),
+                None if text.starts_with("story:") => {
+                    Self::Exact(Target::Story(StoryId::new(name)?))
+                }
                 None => Self::Bare(StoryId::new(name)?),
             })
         };

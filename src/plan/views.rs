@@ -94,3 +94,16 @@ impl Plan {
         }
     }
 }
+
+impl Task {
+    /// All that an agent must know about the task, beyond its subject.
+    pub(crate) fn briefing(&self) -> String {
+        let gate = self.gate().map(|command| format!("This command must exit 0:\n{command}"));
+        let parts = [("Guidance", &self.guidance), ("Done when", &self.done_when), ("Gate", &gate)];
+        let labelled = parts.iter().filter_map(|(label, text)| Some((label, text.as_ref()?)));
+        let text = labelled.fold(self.description.clone(), |text, (label, part)| {
+            format!("{text}\n\n**{label}:**\n{part}")
+        });
+        text.trim().to_owned()
+    }
+}

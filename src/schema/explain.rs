@@ -37,7 +37,7 @@ pub fn explain(root: &Value, fault: &ValidationError) -> (String, Error) {
                 _ => format!("the keys are {}", known().collect::<Vec<_>>().join(", ")),
             });
             let error = Error::new("unknown-key", format!("unknown key `{key}`")).help(hint);
-            return (format!("{pointer}/{key}"), error);
+            return (format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")), error);
         }
         Fault::Enum { options } => {
             let options = options.as_array().into_iter().flatten().filter_map(Value::as_str);
@@ -69,6 +69,7 @@ pub fn explain(root: &Value, fault: &ValidationError) -> (String, Error) {
 pub fn label(pointer: &str) -> String {
     let mut path = String::new();
     for step in pointer.split('/').skip(1) {
+        let step = &step.replace("~1", "/").replace("~0", "~");
         match step.parse::<usize>() {
             Ok(index) => path += &format!("[{index}]"),
             Err(_) if path.is_empty() => path += step,

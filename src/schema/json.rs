@@ -1,5 +1,6 @@
 //! JSON syntax: what people get wrong in it, and where in a text a value stands.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use jsonc_parser::ast::{self, ObjectProp};
@@ -13,38 +14,38 @@ const MAX_DEPTH: usize = 64;
 
 /// Parses JSON that holds no key twice. Trailing commas pass if a place for the warning is given.
 pub fn parse(text: &str, warnings: Option<&mut Vec<Error>>) -> Result<Value> {
-    let members = survey(text)?;
-    let strict_error = match serde_json::from_str(text) {
-        Ok(value) if count_members(&value) == members => return Ok(value),
-        Ok(_) => None,
-        Err(error) => Some(syntax_error(text, &error)),
-    };
-    let unexplained = || strict_error.clone().unwrap_or_else(|| Error::new("syntax", "not JSON"));
-    let parsed = parse_forgiving(text).ok_or_else(unexplained)?;
-    let comments = parsed.comments.iter().flat_map(|map| map.values());
-    if let Some(start) = comments.flat_map(|list| list.iter().map(Ranged::start)).min() {
-        return Err(Error::new(
-            "comment",
-            "JSON has no comments, and a rewrite would lose this one",
-        )
-        .at(Position::of(text, start))
-        .help("move the text into a field such as `description`, or remove it"));
+    let Survey { members, trailing_commas } = survey(text)?;
+    let mut mended = Cow::Borrowed(text);
+    if let Some((warnings, first)) = warnings.zip(trailing_commas.first()) {
+        let warning = Error::new("spelling", "a comma stands before a closing bracket");
+        warnings.push(warning.at(Position::of(text, *first)).help("remove it"));
+        // Spaces keep every other place where it is.
+        trailing_commas.iter().for_each(|at| mended.to_mut().replace_range(*at..=*at, " "));
     }
-    let root = parsed.value.ok_or_else(unexplained)?;
-    if let Some(twin) = find_duplicate(&root) {
-        let message = format!("the key `{}` appears twice", twin.name.as_str());
-        return Err(Error::new("duplicate-key", message)
-            .at(Position::of(text, twin.start()))
-            .help("keep one of the two"));
+    match serde_json::from_str(&mended) {
+        Ok(value) if count_members(&value) == members => Ok(value),
+        Ok(_) => Err(duplicate_key(text)),
+        Err(error) => Err(comment(text).unwrap_or_else(|| syntax_error(&mended, &error))),
     }
-    match (warnings, unexplained()) {
-        (Some(warnings), error) if error.message() == "trailing comma" => {
-            let warning = Error::new("spelling", "a comma stands before a closing bracket");
-            warnings.push(warning.at(error.position()).help("remove it"));
-            Ok(root.into())
-        }
-        (_, error) => Err(error),
-    }
+}
+
+fn duplicate_key(text: &str) -> Error {
+    let root = parse_forgiving(text).and_then(|parsed| parsed.value);
+    let twin = root.as_ref().and_then(find_duplicate);
+    let key = twin.map_or("a key".to_owned(), |twin| format!("the key `{}`", twin.name.as_str()));
+    Error::new("duplicate-key", format!("{key} appears twice"))
+        .at(twin.map(|twin| Position::of(text, twin.start())))
+        .help("keep one of the two")
+}
+
+fn comment(text: &str) -> Option<Error> {
+    let comments = parse_forgiving(text)?.comments?;
+    let start = comments.values().flat_map(|list| list.iter().map(Ranged::start)).min()?;
+    Some(
+        Error::new("comment", "JSON has no comments, and a rewrite would lose this one")
+            .at(Position::of(text, start))
+            .help("move the text into a field such as `description`, or remove it"),
+    )
 }
 
 /// Where the value at a JSON pointer stands, or else the nearest value around it.
@@ -66,9 +67,16 @@ pub fn locate(text: &str, pointer: &str) -> Option<Position> {
     Some(Position::of(text, node.start()))
 }
 
-/// Counts the object members as written, and refuses deep nesting before any parser recurses.
-fn survey(text: &str) -> Result<usize> {
-    let (mut depth, mut members) = (0_usize, 0);
+#[derive(Default)]
+struct Survey {
+    /// The object members as written, so a key that stands twice counts twice.
+    members: usize,
+    trailing_commas: Vec<usize>,
+}
+
+/// One pass over the punctuation, which refuses deep nesting before any parser recurses.
+fn survey(text: &str) -> Result<Survey> {
+    let (mut depth, mut survey) = (0_usize, Survey::default());
     let mut bytes = text.bytes().enumerate();
     while let Some((offset, byte)) = bytes.next() {
         match byte {
@@ -79,17 +87,23 @@ fn survey(text: &str) -> Result<usize> {
                     Some(_) => {}
                 }
             },
-            b':' => members += 1,
+            b':' => survey.members += 1,
+            b',' if text[offset + 1..].trim_start().starts_with(['}', ']'])
+                && !text[..offset].trim_end().ends_with(['{', '[', ',']) =>
+            {
+                survey.trailing_commas.push(offset);
+            }
             b'{' | b'[' if depth == MAX_DEPTH => {
                 let message = format!("values are nested more than {MAX_DEPTH} deep");
-                return Err(Error::new("too-deep", message).at(Position::of(text, offset)));
+                let error = Error::new("too-deep", message).help("flatten them");
+                return Err(error.at(Position::of(text, offset)));
             }
             b'{' | b'[' => depth += 1,
             b'}' | b']' => depth = depth.saturating_sub(1),
             _ => {}
         }
     }
-    Ok(members)
+    Ok(survey)
 }
 
 fn count_members(value: &Value) -> usize {
@@ -149,6 +163,8 @@ fn syntax_error(text: &str, error: &serde_json::Error) -> Error {
     let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
     let hint = if line.contains(['“', '”']) || line.trim_start().starts_with('\'') {
         "JSON needs plain double quotes: \""
+    } else if cause == "trailing comma" {
+        "remove the comma before this bracket"
     } else if cause.starts_with("expected `,`") {
         "a comma is missing before this place, or a quote inside a text lacks its backslash"
     } else if cause.starts_with("control character") {

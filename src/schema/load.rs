@@ -32,7 +32,17 @@ pub fn load_value<T: Shape>(mut value: Value, locate: Locate) -> Result<Loaded<T
     let compiled = T::compiled()?;
     let mut warnings = Vec::new();
     if !compiled.validator.is_valid(&value) {
+        let as_written = value.clone();
         warnings = normalise(compiled, &mut value, locate);
+        // A required field that was `null` is better named as that than as missing.
+        if let Some(fault) = compiled.validator.iter_errors(&value).next()
+            && let ValidationErrorKind::Required { property: Value::String(key) } = fault.kind()
+            && let pointer = format!("{}/{key}", fault.instance_path())
+            && as_written.pointer(&pointer).is_some()
+        {
+            let error = Error::new("invalid", format!("{} cannot be null", label(&pointer)));
+            return Err(error.at(locate(&pointer)).help("write a value, such as \"\" or []"));
+        }
         validate(compiled, &value, locate)?;
     }
     Ok(Loaded { value: into_type(value)?, warnings })
@@ -72,7 +82,10 @@ fn validate(compiled: &Compiled, value: &Value, locate: Locate) -> Result<()> {
 }
 
 fn into_type<T: Shape>(value: Value) -> Result<T> {
-    serde_json::from_value(value).map_err(|error| Error::new("invalid", error.to_string()))
+    serde_json::from_value(value).map_err(|error| {
+        // All else that the types refuse, the validator has refused already.
+        Error::new("invalid", error.to_string()).help("write a whole number without a point")
+    })
 }
 
 fn normalise(compiled: &Compiled, value: &mut Value, locate: Locate) -> Vec<Error> {
@@ -125,4 +138,9 @@ fn respell(word: &str, options: &Value) -> Option<String> {
     };
     let mut options = options.as_array()?.iter().filter_map(Value::as_str);
     options.find(|option| letters(option) == wanted).map(str::to_owned)
+}
+
+/// JSON as people save it, before any schema is applied.
+pub fn parse_forgiving(text: &str) -> Result<Value> {
+    json::parse(text, Some(&mut Vec::new()))
 }

@@ -10,6 +10,8 @@ mod load;
 mod problem;
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "cli")]
+pub(crate) mod yaml;
 
 use std::sync::OnceLock;
 
@@ -22,7 +24,9 @@ pub use document::Document;
 pub(crate) use encoding::decode;
 pub use generated::*;
 pub(crate) use json::locate;
-pub(crate) use load::{Loaded, from_value, load, load_value, parse_strict, to_text};
+pub(crate) use load::{
+    Loaded, from_value, load, load_value, parse_forgiving, parse_strict, to_text,
+};
 
 use crate::{Error, Result};
 

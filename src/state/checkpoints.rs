@@ -78,7 +78,8 @@ impl State {
     pub fn ask(&self, question: Question) -> Result<(Checkpoint, bool)> {
         let _turn = self.lock(Checkpoint::FOLDER)?;
         let Question { kind, on, text, options, by, cause, subject } = question;
-        let same = |open: &Checkpoint| open.on == on && open.question == text && open.subject == subject;
+        let same =
+            |open: &Checkpoint| open.on == on && open.question == text && open.subject == subject;
         if let Some(open) = self.open_checkpoints()?.into_iter().find(same) {
             return Ok((open, false));
         }
@@ -98,6 +99,13 @@ impl State {
         };
         self.put(&checkpoint.id, &checkpoint)?;
         Ok((checkpoint, true))
+    }
+
+    /// Closes a checkpoint that needs no answer any more.
+    pub fn withdraw(&self, id: &str) -> Result<()> {
+        let resolution =
+            Resolution { by: "saga".to_owned(), at: sys::now(), answer: None, rejected: false };
+        self.answer(id, resolution, |_| Ok(())).map(drop)
     }
 
     /// Closes a checkpoint. `apply` carries the answer out first, so a kill leaves it open.

@@ -56,7 +56,9 @@ impl State {
         let path = self.path::<T>(key);
         let read = || fs::read(&path, 256 * MIB)?.map(|bytes| schema::load(&bytes)).transpose();
         let named = |error: Error| {
-            error.in_file(path.to_string_lossy()).help("saga keeps this file; mend it, or delete it")
+            error
+                .in_file(path.to_string_lossy())
+                .help("saga keeps this file; mend it, or delete it")
         };
         Ok(read().map_err(named)?.map(|loaded| loaded.value))
     }

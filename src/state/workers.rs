@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::{Record, State};
 use crate::error::Result;
-use crate::schema::WorkerRecord;
-use crate::sys::Lock;
+use crate::schema::{Spend, WorkerRecord};
+use crate::sys::{Lock, fs};
 
 impl Record for WorkerRecord {
     const FOLDER: &'static str = "workers";
@@ -60,6 +60,58 @@ impl State {
         Ok(self.last_worker(story)?.filter(|worker| worker.ended.is_none()))
     }
 
+    /// Marks a run as alive, for as long as the lock is held.
+    pub fn begin_run(&self, name: &str) -> Result<Lock> {
+        self.lock(&format!("runs/{name}"))
+    }
+
+    pub fn has_run_begun(&self, name: &str) -> bool {
+        self.lock_path(&format!("runs/{name}")).exists()
+    }
+
+    pub fn is_run_alive(&self, name: &str) -> Result<bool> {
+        self.is_locked(&format!("runs/{name}"))
+    }
+
+    pub fn live_runs(&self) -> Result<Vec<String>> {
+        let mut live = Vec::new();
+        for (name, _) in fs::list(&self.lock_path("runs"))? {
+            live.extend(self.is_run_alive(&name)?.then_some(name));
+        }
+        Ok(live)
+    }
+
+    /// Removes scratch files and marks of runs that are a day old, and so were left by a kill.
+    pub fn sweep(&self) -> Result<()> {
+        const DAY: Duration = Duration::from_secs(24 * 3600);
+        if !self.live_runs()?.is_empty() {
+            return Ok(());
+        }
+        for dir in [self.scratch(), self.lock_path("runs"), self.dir.join("stops")] {
+            for entry in std::fs::read_dir(dir).into_iter().flatten().flatten() {
+                let age = entry.metadata().and_then(|file| file.modified()).map(|at| at.elapsed());
+                if matches!(age, Ok(Ok(age)) if age > DAY) {
+                    fs::remove(&entry.path())?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks a worker or a whole run to stop. A request, not a signal, because a process id may
+    /// have passed to a stranger.
+    pub fn request_stop(&self, name: &str) -> Result<()> {
+        fs::append(&self.dir.join("stops").join(name)).map(drop)
+    }
+
+    pub fn is_stop_requested(&self, name: &str) -> bool {
+        self.dir.join("stops").join(name).exists()
+    }
+
+    pub fn clear_stop_request(&self, name: &str) -> Result<()> {
+        fs::remove(&self.dir.join("stops").join(name))
+    }
+
     /// Held, shared, by every supervisor of the story's agents and gates.
     pub fn processes_lock(&self, story: &str) -> PathBuf {
         self.lock_path(&format!("processes.{story}"))
@@ -74,6 +126,19 @@ impl State {
 impl WorkerRecord {
     pub(crate) fn name_for(story: &str, started: jiff::Timestamp) -> String {
         format!("{}{}", worker_name_prefix(story), started.as_millisecond())
+    }
+}
+
+impl Spend {
+    pub(crate) const NONE: Self = Self { cost_usd: 0.0, tokens: 0, cycles: 0, seconds: 0.0 };
+
+    pub(crate) fn plus(self, other: Self) -> Self {
+        Self {
+            cost_usd: self.cost_usd + other.cost_usd,
+            tokens: self.tokens.saturating_add(other.tokens),
+            cycles: self.cycles + other.cycles,
+            seconds: self.seconds + other.seconds,
+        }
     }
 }
 

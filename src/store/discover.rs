@@ -40,7 +40,8 @@ impl Project {
                 if here.join(SAGA).is_dir() {
                     return Self::at(here, here);
                 }
-                let is_submodule = checkout.git_dir.components().any(|c| c.as_os_str() == "modules");
+                let is_submodule =
+                    checkout.git_dir.components().any(|c| c.as_os_str() == "modules");
                 innermost.get_or_insert((root, here));
                 if !is_submodule {
                     break;

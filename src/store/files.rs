@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Project;
+use super::guard::Difference;
+use super::{Project, Scope};
 use crate::error::{Error, IoContext, Result, did_you_mean};
-use crate::plan::{StoryOutline, layout};
+use crate::plan::{Plan, StoryOutline, layout};
 use crate::schema::{self, Config, Epic, Loaded, Shape, Story, Task};
 use crate::sys::fs::{self, FILE_LIMIT};
 
@@ -40,14 +41,17 @@ impl PlanFile for Task {
 }
 
 /// Parses the plan file that is named after `id`.
-pub(super) fn parse<T: PlanFile>(bytes: &[u8], id: &str) -> Result<Loaded<T>> {
+pub fn parse<T: PlanFile>(bytes: &[u8], id: &str) -> Result<Loaded<T>> {
     let mut loaded: Loaded<T> = schema::load(bytes)?;
     let place = |key: &str| schema::locate(&schema::decode(bytes).ok()?, &format!("/{key}"));
     let found = loaded.value.id();
     if found != id {
-        return Err(Error::new("id-mismatch", format!("the id is `{found}`, but the name says `{id}`"))
-            .at(place("id"))
-            .help("make the id and the name the same"));
+        return Err(Error::new(
+            "id-mismatch",
+            format!("the id is `{found}`, but the name says `{id}`"),
+        )
+        .at(place("id"))
+        .help("make the id and the name the same"));
     }
     for key in loaded.value.unknown_keys().into_iter().take(20) {
         let known = T::compiled()?.schema["properties"].as_object().into_iter().flatten();
@@ -61,6 +65,9 @@ pub(super) fn parse<T: PlanFile>(bytes: &[u8], id: &str) -> Result<Loaded<T>> {
 
 /// All that defines a story's work, read at one moment.
 pub struct Definitions {
+    /// The story with its progress, its epic, and the stories that it waits for.
+    pub plan: Plan,
+    pub outline: StoryOutline,
     pub config: Config,
     pub story: Story,
     /// In dependency order, with the status of the main checkout.
@@ -79,7 +86,8 @@ impl Project {
     pub fn resolve(&self, file: &str) -> Result<PathBuf> {
         let path = self.root.join(file);
         let existing = path.ancestors().find(|place| place.symlink_metadata().is_ok());
-        let real = fs::if_exists(existing.unwrap_or(&path).canonicalize()).cannot("follow", &path)?;
+        let real =
+            fs::if_exists(existing.unwrap_or(&path).canonicalize()).cannot("follow", &path)?;
         let climbs = Path::new(file).components().any(|part| part.as_os_str() == "..");
         if climbs || !real.is_some_and(|real| real.starts_with(&self.root)) {
             return Err(Error::new("outside-project", "a link leads outside the project")
@@ -137,13 +145,17 @@ impl Project {
         self.find_task(story, id)?.ok_or_else(|| self.no_task(story, id))
     }
 
-    pub fn definitions(&self, story: &StoryOutline) -> Result<Definitions> {
-        let tasks = story.tasks.iter().map(|task| self.task(&story.id, &task.id));
-        Ok(Definitions {
-            config: self.config()?,
-            story: self.story(&story.id)?,
-            tasks: tasks.collect::<Result<_>>()?,
-        })
+    /// A story's definitions, and the changes to them that no person has seen.
+    pub fn definitions(&self, id: &str) -> Result<(Definitions, Vec<Difference>)> {
+        let _reading = self.lock_for_reading()?;
+        let plan = self.plan_unlocked(Scope::Story(id))?;
+        let outline = plan.story(id).ok_or_else(|| self.no_story(id))?.clone();
+        let tasks =
+            outline.tasks.iter().map(|task| self.task(id, &task.id)).collect::<Result<_>>()?;
+        let definitions =
+            Definitions { plan, outline, config: self.config()?, story: self.story(id)?, tasks };
+        let unapproved = self.unapproved(&definitions)?;
+        Ok((definitions, unapproved))
     }
 }
 

@@ -57,7 +57,6 @@ impl Project {
 
     /// Ends a watch. After the last one, only what has changed stays suspect.
     pub fn unwatch(&self, watch: Watch) -> Result<()> {
-        self.undo_unbacked_completions(layout::STORIES)?;
         let _edit = self.edit()?;
         drop(watch);
         let (Some(_alone), Some(guard)) = (self.state.try_lock(WATCHERS)?, self.state.get(KEY)?)
@@ -74,7 +73,7 @@ impl Project {
     }
 
     /// The changes to the settings, and to these very definitions, that no person has seen.
-    pub fn unapproved(&self, definitions: &Definitions) -> Result<Vec<Difference>> {
+    pub(super) fn unapproved(&self, definitions: &Definitions) -> Result<Vec<Difference>> {
         let Some(guard) = self.state.get::<Guard>(KEY)? else { return Ok(Vec::new()) };
         let story = definitions.story.id.as_str();
         let mut found = self.settings_values()?;
@@ -83,6 +82,32 @@ impl Project {
         }
         let concerns = |key: &str| is_settings(key) || key.split('/').next() == Some(story);
         Ok(differences(&guard, &found, concerns))
+    }
+
+    /// Whether the task has a gate, or had one before it was taken out of its file unseen.
+    pub fn has_gate(&self, story: &str, task: &Task) -> Result<bool> {
+        let approved = |guard: Guard| guard.values.contains_key(&gate_key(story, &task.id));
+        Ok(task.gate().is_some() || self.state.get::<Guard>(KEY)?.is_some_and(approved))
+    }
+
+    /// Those of the files that hold a change which no person has seen.
+    pub fn suspect_files(&self, files: &[String]) -> Result<Vec<String>> {
+        let guard = if files.is_empty() { None } else { self.state.get::<Guard>(KEY)? };
+        let Some(guard) = guard else { return Ok(Vec::new()) };
+        let mut found = self.settings_values()?;
+        let mut keys = BTreeMap::new();
+        for file in files {
+            let Some((story, id)) = layout::task_of(file) else {
+                keys.insert(file.clone(), file);
+                continue;
+            };
+            // A file that cannot be read has lost its gate, as far as anybody can tell.
+            let task = self.find_task(story, id).ok().flatten();
+            set(&mut found, &gate_key(story, id), task.as_ref().and_then(Task::gate));
+            keys.insert(gate_key(story, id), file);
+        }
+        let changed = differences(&guard, &found, |key| keys.contains_key(key));
+        Ok(changed.iter().filter_map(|change| Some((*keys.get(&change.key)?).clone())).collect())
     }
 
     /// A person has seen these values, and wants them.
@@ -132,7 +157,8 @@ impl Project {
             return Ok(Vec::new());
         };
         let mut found = self.uncommitted_completions(dir)?;
-        found.retain(|(story, task)| !guard.completed.contains(&layout::task_file(story, &task.id)));
+        found
+            .retain(|(story, task)| !guard.completed.contains(&layout::task_file(story, &task.id)));
         Ok(found)
     }
 
@@ -196,10 +222,15 @@ impl Approvals {
         if new.is_none() || old.and_then(Task::gate) != new.and_then(Task::gate) {
             self.gates.push((gate_key(story, id), new.and_then(Task::gate).map(str::to_owned)));
         }
-        let is_complete = |task: Option<&Task>| task.is_some_and(|t| t.status == TaskStatus::Completed);
+        let is_complete =
+            |task: Option<&Task>| task.is_some_and(|t| t.status == TaskStatus::Completed);
         if is_complete(new) && !is_complete(old) {
             self.completed.push(layout::task_file(story, id));
         }
+    }
+
+    pub fn settings_changed(&mut self, file: &str, text: String) {
+        self.gates.push((file.to_owned(), Some(text)));
     }
 
     pub fn story_removed(&mut self, story: &str) {
@@ -212,7 +243,9 @@ impl Approvals {
         }
         project.state.update(KEY, |guard: &mut Option<Guard>| {
             if let Some(guard) = guard {
-                guard.values.retain(|key, _| !self.removed_stories.iter().any(|s| key.starts_with(s)));
+                guard
+                    .values
+                    .retain(|key, _| !self.removed_stories.iter().any(|s| key.starts_with(s)));
                 for (key, value) in &self.gates {
                     set(&mut guard.values, key, value.as_deref());
                 }

@@ -27,8 +27,14 @@ impl Project {
             Ref::Bare(id) if self.has_story(&id) => return Ok(Target::Story(id)),
             Ref::Bare(id) if self.has_epic(&id) => Target::Epic(EpicId::new(&id)?),
             Ref::Bare(id) => {
-                let names = [self.names_in(layout::STORIES, ""), self.names_in(layout::EPICS, ".json")];
-                return Err(suggest(missing("epic or story", &id), &id, &names.concat(), "saga list"));
+                let names =
+                    [self.names_in(layout::STORIES, ""), self.names_in(layout::EPICS, ".json")];
+                return Err(suggest(
+                    missing("epic or story", &id),
+                    &id,
+                    &names.concat(),
+                    "saga list",
+                ));
             }
             Ref::Exact(target) => target,
         };
@@ -68,9 +74,15 @@ impl Project {
         if !self.has_story(story) {
             return self.no_story(story);
         }
-        let mut tasks = self.names_in(&self.definition_of(story, layout::story_dir(story)), ".json");
+        let mut tasks =
+            self.names_in(&self.definition_of(story, layout::story_dir(story)), ".json");
         tasks.retain(|name| name != "story");
-        suggest(missing("task", &format!("{story}/{id}")), id, &tasks, &format!("saga show {story}"))
+        suggest(
+            missing("task", &format!("{story}/{id}")),
+            id,
+            &tasks,
+            &format!("saga show {story}"),
+        )
     }
 
     /// For telling what exists. A folder that cannot be listed is reported when the plan is read.

@@ -11,9 +11,9 @@ mod transaction;
 
 use std::path::PathBuf;
 
-pub use files::Definitions;
-pub use progress::Progress;
+pub use files::{Definitions, PlanFile, parse as parse_plan_file};
 pub use scan::Scope;
+pub use settings::globs;
 pub use transaction::Edit;
 
 use crate::error::{Error, Result};

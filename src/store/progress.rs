@@ -55,7 +55,8 @@ impl Project {
             && let Some(base) = repo.branch_tip(&record.base)?
         {
             let on_base = completed_in(repo, &base, story)?;
-            story.landed = !story.broken && !on_base.is_empty() && on_base.len() == story.tasks.len();
+            story.landed =
+                !story.broken && !on_base.is_empty() && on_base.len() == story.tasks.len();
             complete(story, &on_base);
         }
         // A status that an agent wrote into the main checkout is only a claim.
@@ -118,13 +119,17 @@ impl Project {
         self.progress(story, self.state.get(story)?.as_ref(), head.as_deref())
     }
 
+    /// Starts no process for a story that has no work on a branch.
+    pub fn progress_of_outline(&self, story: &StoryOutline) -> Result<Option<Progress>> {
+        if story.has_branch && !story.landed { self.progress_of(&story.id) } else { Ok(None) }
+    }
+
     /// A story's journal: the main checkout's, what its branch adds, and what waits for a commit.
     pub fn journal(&self, story: &StoryOutline) -> Result<String> {
         let file = layout::journal_file(&story.id);
-        let mut journal = self.read_text(&self.definition_of(&story.id, file.clone()))?.unwrap_or_default();
-        if story.has_branch
-            && !story.landed
-            && let Some(progress) = self.progress_of(&story.id)?
+        let mut journal =
+            self.read_text(&self.definition_of(&story.id, file.clone()))?.unwrap_or_default();
+        if let Some(progress) = self.progress_of_outline(story)?
             && let Some(bytes) = self.repo()?.read_file(&progress.tip, &file)?
         {
             journal = merge::journal(&journal, &journal, &schema::decode(&bytes)?);

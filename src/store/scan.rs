@@ -65,7 +65,9 @@ impl Scan<'_> {
             let path = format!("{}/{name}", layout::EPICS);
             if let Some(id) = name.strip_suffix(".json") {
                 epics.extend(self.epic(id, Some(kind)));
-            } else if self.project.root.join(&path).join("epic.md").exists() && !self.project.has_epic(&name) {
+            } else if self.project.root.join(&path).join("epic.md").exists()
+                && !self.project.has_epic(&name)
+            {
                 let warning = Error::new("old-layout", "this epic is in the old Markdown layout");
                 let warning = warning.in_file(path).help("bring it in with `saga import .`");
                 self.problems.push(Problem::warning(&warning));
@@ -92,7 +94,8 @@ impl Scan<'_> {
         let epic = match named.filter(|epic| epic.lists(id)) {
             Some(epic) => Some(epic),
             None => {
-                let mut others = Scan { problems: Vec::new(), unreadable_epics: Vec::new(), ..*self };
+                let mut others =
+                    Scan { problems: Vec::new(), unreadable_epics: Vec::new(), ..*self };
                 let epics = Plan::new(others.all_epics()?, Vec::new()).epics;
                 epics.iter().find(|epic| epic.lists(id)).and_then(|epic| self.epic(&epic.id, None))
             }

@@ -8,7 +8,7 @@ use globset::{GlobBuilder, GlobSet};
 use super::Project;
 use crate::error::{Error, Result};
 use crate::plan::layout::CONFIG;
-use crate::schema::{self, Config, Loaded, WorkerSettings};
+use crate::schema::{self, Config, ConflictRules, Loaded, WorkerSettings, WorktreeSettings};
 use crate::sys;
 
 const FORMAT_VERSION: u64 = 1;
@@ -24,8 +24,16 @@ impl Project {
         };
         refuse_newer_format(&bytes)?;
         let loaded: Loaded<Config> = schema::load(&bytes).map_err(|error| error.in_file(CONFIG))?;
-        let place = || schema::locate(&schema::decode(&bytes).ok()?, "/protect");
-        globs(&loaded.value.protect).map_err(|error| error.in_file(CONFIG).at(place()))?;
+        let (worktree, conflicts) = (loaded.value.worktree(), loaded.value.conflicts());
+        for (pointer, patterns) in [
+            ("/protect", &loaded.value.protect),
+            ("/worktree/copy", &worktree.copy),
+            ("/conflicts/auto_resolve", &conflicts.auto_resolve),
+            ("/conflicts/human_required", &conflicts.human_required),
+        ] {
+            let place = || schema::locate(&schema::decode(&bytes).ok()?, pointer);
+            globs(patterns).map_err(|error| error.in_file(CONFIG).at(place()))?;
+        }
         Ok(loaded)
     }
 
@@ -39,7 +47,8 @@ impl Project {
 /// Looks at the version alone, because a newer format need not fit today's schema.
 fn refuse_newer_format(bytes: &[u8]) -> Result<()> {
     let version = || {
-        let settings: serde_json::Value = serde_json::from_str(&schema::decode(bytes).ok()?).ok()?;
+        let settings: serde_json::Value =
+            serde_json::from_str(&schema::decode(bytes).ok()?).ok()?;
         settings["formatVersion"].as_u64()
     };
     match version() {
@@ -74,13 +83,17 @@ impl Config {
         self.worker.clone().unwrap_or_default()
     }
 
+    pub(crate) fn worktree(&self) -> WorktreeSettings {
+        self.worktree.clone().unwrap_or_default()
+    }
+
+    pub(crate) fn conflicts(&self) -> ConflictRules {
+        self.conflicts.clone().unwrap_or_default()
+    }
+
     /// A blank command would pass anything, so it is no gate.
     pub(crate) fn gates(&self) -> impl Iterator<Item = &str> {
         self.verify.iter().map(String::as_str).filter(|command| !command.trim().is_empty())
-    }
-
-    pub(crate) fn protected(&self) -> Result<GlobSet> {
-        globs(&self.protect)
     }
 }
 
@@ -103,6 +116,14 @@ impl WorkerSettings {
 
     pub(crate) fn attempts(&self) -> u64 {
         self.max_attempts.map_or(3, NonZeroU64::get)
+    }
+
+    pub(crate) fn silence(&self) -> Duration {
+        sys::minutes(self.max_silence.unwrap_or(30.0))
+    }
+
+    pub(crate) fn pause(&self) -> Duration {
+        sys::minutes(self.max_pause.unwrap_or(360.0))
     }
 
     pub(crate) fn gate_time(&self) -> Duration {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::{Project, Scope, guard};
 use crate::error::{Error, Result};
 use crate::plan::{Plan, layout};
-use crate::schema::{self, Epic, FileChange, Shape, Story, Task, Transaction};
+use crate::schema::{self, Config, Epic, FileChange, Shape, Story, Task, Transaction};
 use crate::sys::Lock;
 use crate::sys::fs::{self, FILE_LIMIT, Survive};
 
@@ -66,7 +66,9 @@ impl Project {
         for change in changes {
             let path = self.resolve(&change.path)?;
             match (&change.content, &change.move_to) {
-                (Some(text), _) => fs::write(&path, text.as_bytes(), &self.state.scratch(), survive)?,
+                (Some(text), _) => {
+                    fs::write(&path, text.as_bytes(), &self.state.scratch(), survive)?
+                }
                 (None, Some(to)) if path.exists() => fs::rename(&path, &self.resolve(to)?)?,
                 (None, Some(_)) => {}
                 (None, None) => fs::remove(&path)?,
@@ -94,6 +96,20 @@ impl Edit<'_> {
         let old = self.find_task(story, &task.id)?;
         self.approvals.task_changed(story, &task.id, old.as_ref(), Some(task));
         self.put(self.definition_of(story, layout::task_file(story, &task.id)), task)
+    }
+
+    /// Writes a task into the main checkout, whatever is there.
+    pub fn add_task(&mut self, story: &str, task: &Task) -> Result<()> {
+        self.approvals.task_changed(story, &task.id, None, Some(task));
+        self.put(layout::task_file(story, &task.id), task)
+    }
+
+    pub fn put_settings(&mut self, config: &Config) -> Result<()> {
+        // Writing back a change that waits for a person must not approve it.
+        if self.suspect_files(&[layout::CONFIG.to_owned()])?.is_empty() {
+            self.approvals.settings_changed(layout::CONFIG, schema::to_text(config)?);
+        }
+        self.put_text(layout::CONFIG.to_owned(), schema::to_text(config)?)
     }
 
     pub fn remove_task(&mut self, story: &str, task: &str) {
@@ -140,6 +156,11 @@ impl Edit<'_> {
     pub fn commit(&mut self) -> Result<Vec<String>> {
         let transaction = Transaction { changes: std::mem::take(&mut self.changes) };
         for change in &transaction.changes {
+            // Found out half-way, this would leave a change that can never be finished.
+            if change.path.split('/').any(|name| name.len() > 255) {
+                let error = Error::new("invalid", "the name is too long for a file");
+                return Err(error.in_file(&change.path).help("choose a shorter id"));
+            }
             self.resolve(&change.path)?;
             change.move_to.as_ref().map(|to| self.resolve(to)).transpose()?;
         }

@@ -171,5 +171,7 @@ pub fn size(path: &Path) -> u64 {
 
 /// A folder inside `parent` that is removed when the value is dropped.
 pub fn scratch_dir(parent: &Path) -> Result<tempfile::TempDir> {
-    fs::create_dir_all(parent).and_then(|()| tempfile::tempdir_in(parent)).cannot("write in", parent)
+    fs::create_dir_all(parent)
+        .and_then(|()| tempfile::tempdir_in(parent))
+        .cannot("write in", parent)
 }

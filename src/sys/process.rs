@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
@@ -73,7 +74,6 @@ impl Cmd {
         #[cfg(target_os = "linux")]
         {
             use rustix::process::{Signal, set_parent_process_death_signal};
-            use std::os::unix::process::CommandExt;
             let tie = || Ok(set_parent_process_death_signal(Some(Signal::KILL))?);
             // SAFETY: the closure makes one system call, and neither allocates nor locks.
             unsafe { self.command.pre_exec(tie) };
@@ -84,7 +84,8 @@ impl Cmd {
     /// Runs the program to its end, whatever its exit status.
     pub fn output(&mut self) -> Result<Output> {
         let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
-        let spawned = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let spawned =
+            self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = spawned.map_err(|error| self.cannot_start(&error))?;
         let pipe = child.stdin.take().zip(self.input.take());
         std::thread::scope(|scope| {
@@ -120,6 +121,31 @@ impl Cmd {
 
     pub fn run(self) -> Result<()> {
         self.bytes().map(drop)
+    }
+
+    /// Runs the program on the user's terminal.
+    pub fn interact(mut self) -> Result<()> {
+        match self.command.status().map_err(|error| self.cannot_start(&error))? {
+            status if status.success() => Ok(()),
+            status => Err(self.failure(&Output { status, stdout: Vec::new(), stderr: Vec::new() })),
+        }
+    }
+
+    /// Starts the program in a session of its own, so that it outlives saga and its terminal.
+    pub fn detach(mut self, log: &Path) -> Result<()> {
+        // SAFETY: the closure makes one system call, and neither allocates nor locks.
+        unsafe { self.command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+        let (out, err) = (super::fs::append(log)?, super::fs::append(log)?);
+        let spawned = self.command.stdin(Stdio::null()).stdout(out).stderr(err).spawn();
+        let mut child = spawned.map_err(|error| self.cannot_start(&error))?;
+        // Collects it, should saga live longer.
+        std::thread::spawn(move || child.wait());
+        Ok(())
+    }
+
+    pub fn without_env(mut self, name: &str) -> Self {
+        self.command.env_remove(name);
+        self
     }
 
     pub fn failure(&self, output: &Output) -> Error {

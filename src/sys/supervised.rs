@@ -1,6 +1,5 @@
 //! Runs an agent or a gate below a supervisor, with its output in a log.
 
-use std::io::Write;
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -16,6 +15,8 @@ pub struct Supervised<'a> {
     pub input: Option<&'a Path>,
     /// Both output streams are appended here. They never pass through saga's memory.
     pub log: &'a Path,
+    /// Begin a stop with SIGINT, after which Claude Code still reports its cost.
+    pub interrupt_first: bool,
 }
 
 pub enum Exit<Reason> {
@@ -35,6 +36,7 @@ impl Supervised<'_> {
         let mut outer = Cmd::new(own_program()?)
             .arg(supervisor::VERB)
             .args([self.lock, self.input.unwrap_or(Path::new("/dev/null"))])
+            .arg(if self.interrupt_first { supervisor::INTERRUPT_FIRST } else { "terminate" })
             .arg(inner.get_program())
             .args(inner.get_args())
             .envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))))
@@ -42,7 +44,7 @@ impl Supervised<'_> {
         let (out, err) = (fs::append(self.log)?, fs::append(self.log)?);
         let spawned = outer.command.stdin(Stdio::piped()).stdout(out).stderr(err).spawn();
         let mut child = spawned.map_err(|error| outer.cannot_start(&error))?;
-        let mut lifeline = child.stdin.take();
+        let lifeline = child.stdin.take();
 
         let (sender, exited) = mpsc::channel();
         std::thread::spawn(move || sender.send(child.wait()));
@@ -59,8 +61,8 @@ impl Supervised<'_> {
                 break reason;
             }
         };
-        // Neither step can fail unless the supervisor has ended, which is what they are for.
-        _ = lifeline.take().map(|mut pipe| pipe.write_all(b"s"));
+        drop(lifeline);
+        // However the supervisor ends now, the reason for the stop is the answer.
         _ = exited.recv();
         reason.map(Exit::Stopped)
     }

@@ -21,11 +21,11 @@ use crate::error::{Error, IoContext, Result};
 
 /// The first argument that makes `saga` a supervisor.
 pub const VERB: &str = "__supervise";
+/// The argument that has a stop begin with SIGINT.
+pub(super) const INTERRUPT_FIRST: &str = "interrupt";
 
 enum Event {
-    /// saga asked for a stop, and waits for it.
-    StopAsked,
-    CallerGone,
+    Stop,
     Exited(u8),
     AllGone,
 }
@@ -37,9 +37,9 @@ pub fn is_above(dir: &Path) -> bool {
     })
 }
 
-/// Takes a lock's path, an input file and a command line. Returns the command's exit code.
+/// Takes a lock's path, an input file, the way to stop, and a command line. Returns the command's exit code.
 pub fn main(args: &[OsString]) -> Result<u8> {
-    let [lock, input, program, args @ ..] = args else {
+    let [lock, input, way, program, args @ ..] = args else {
         return Err(Error::usage(format!("`{VERB}` is for saga's own use")));
     };
     // The next worker takes this lock to know that the last one's processes are gone.
@@ -58,16 +58,17 @@ pub fn main(args: &[OsString]) -> Result<u8> {
     let spawned = cmd.command.stdin(input).process_group(0).spawn();
     let child = Pid::from_child(&spawned.map_err(|error| cmd.cannot_start(&error))?);
     thread::spawn(move || reap(child, &sender));
-    Ok(see_out(child, &events))
+    Ok(see_out(child, &events, way == INTERRUPT_FIRST))
 }
 
 fn watch_caller(sender: &Sender<Event>) -> io::Result<()> {
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])?;
     let (on_signal, on_pipe) = (sender.clone(), sender.clone());
-    thread::spawn(move || signals.forever().try_for_each(|_| on_signal.send(Event::CallerGone)));
+    thread::spawn(move || signals.forever().try_for_each(|_| on_signal.send(Event::Stop)));
     thread::spawn(move || {
-        let asked = io::stdin().read_exact(&mut [0]).is_ok();
-        on_pipe.send(if asked { Event::StopAsked } else { Event::CallerGone })
+        // Nothing is ever written, so the read ends only when the pipe closes.
+        _ = io::stdin().read_exact(&mut [0]);
+        on_pipe.send(Event::Stop)
     });
     Ok(())
 }
@@ -88,7 +89,7 @@ fn reap(child: Pid, sender: &Sender<Event>) {
 }
 
 /// Waits for the first reason to end, then ends every process, ever less politely.
-fn see_out(child: Pid, events: &Receiver<Event>) -> u8 {
+fn see_out(child: Pid, events: &Receiver<Event>, interrupt_first: bool) -> u8 {
     let mut code = None;
     let mut all_gone_within = |time: Duration, first: Option<Event>| {
         let deadline = Instant::now() + time;
@@ -102,8 +103,7 @@ fn see_out(child: Pid, events: &Receiver<Event>) -> u8 {
     };
     let first = events.recv().ok();
     let mut patience = Duration::from_millis(2);
-    if matches!(first, Some(Event::StopAsked)) {
-        // Claude Code reports its cost after SIGINT, but not after SIGTERM.
+    if interrupt_first && matches!(first, Some(Event::Stop)) {
         _ = rustix::process::kill_process_group(child, Signal::INT);
         patience = Duration::from_secs(1);
     }

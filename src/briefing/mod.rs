@@ -1,0 +1,30 @@
+//! What an agent with no memory is told, built from files alone.
+
+mod prompt;
+
+pub use prompt::{Job, Prompt};
+
+use crate::sys;
+
+/// A journal entry, with the time in its heading.
+pub fn journal_entry(heading: &str, body: &str) -> String {
+    format!("## {} {heading}\n\n{body}", sys::now().strftime("%Y-%m-%dT%H:%M:%SZ"))
+}
+
+/// Output as a code block that nothing in it can close.
+pub fn code_block(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{text}\n{fence}")
+}
+
+/// The last lines of a text that fit in `limit` bytes.
+pub fn last_lines(text: &str, limit: usize) -> &str {
+    match text.len().checked_sub(limit) {
+        None | Some(0) => text,
+        Some(excess) => {
+            let tail = &text[text.ceil_char_boundary(excess)..];
+            tail.split_once('\n').map_or(tail, |(_cut_line, rest)| rest)
+        }
+    }
+}

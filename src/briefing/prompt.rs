@@ -1,0 +1,134 @@
+//! A worker's prompt.
+
+use super::{code_block, last_lines};
+use crate::plan::layout;
+use crate::schema::{Failure, Task};
+use crate::store::Definitions;
+
+const JOURNAL_TAIL: usize = 4000;
+const LISTED_TASKS: usize = 60;
+
+/// What one agent process is started for.
+#[derive(Clone, Copy)]
+pub enum Job<'a> {
+    /// This task alone; exit 0 claims it.
+    Task(&'a Task),
+    /// The native task list, beginning with this task.
+    List(&'a Task),
+    /// Every task is complete, but the story fails a gate.
+    Repair,
+}
+
+pub struct Prompt<'a> {
+    pub definitions: &'a Definitions,
+    pub job: Job<'a>,
+    pub journal: &'a str,
+    pub failure: Option<&'a Failure>,
+}
+
+impl Prompt<'_> {
+    pub fn text(&self) -> String {
+        let story = &self.definitions.story;
+        let mut parts = vec![
+            "You are carrying out part of a plan, alone and without memory of earlier work. \
+             All that is known stands below, or in the files of this git worktree."
+                .to_owned(),
+            format!("# Story `{}`: {}\n\n{}", story.id, story.title, story.description),
+        ];
+        for (label, text) in [
+            ("Guidance", &story.guidance),
+            ("Done when", &story.done_when),
+            ("Avoid", &story.avoid),
+        ] {
+            parts.extend(text.as_ref().map(|text| format!("**{label}:**\n{text}")));
+        }
+        parts.push(self.task_list());
+        parts.extend(self.journal());
+        parts.push(self.job());
+        parts.extend(self.failure.map(|failure| {
+            let output = Some(&failure.output).filter(|output| !output.is_empty());
+            let output = output.map(|output| code_block(output)).unwrap_or_default();
+            format!(
+                "# The last attempt failed\n\n{}. Its changes are still here; find the cause \
+                 before you change more.\n\n{output}",
+                failure.summary
+            )
+        }));
+        parts.push(self.rules());
+        parts.iter().map(|part| part.trim()).collect::<Vec<_>>().join("\n\n") + "\n"
+    }
+
+    fn task_list(&self) -> String {
+        let tasks = &self.definitions.outline.tasks;
+        let first_open = tasks.iter().position(|task| !task.is_complete()).unwrap_or(0);
+        let shown =
+            tasks.iter().skip(first_open.saturating_sub(LISTED_TASKS / 3)).take(LISTED_TASKS);
+        let mut lines: Vec<String> = shown
+            .map(|t| {
+                format!("- [{}] {}: {}", if t.is_complete() { 'x' } else { ' ' }, t.id, t.subject)
+            })
+            .collect();
+        if lines.len() < tasks.len() {
+            lines.push(format!("({} more tasks are left out here.)", tasks.len() - lines.len()));
+        }
+        format!("# Tasks\n\n{}", lines.join("\n"))
+    }
+
+    fn journal(&self) -> Option<String> {
+        let whole = Some(self.journal.trim()).filter(|journal| !journal.is_empty())?;
+        let recent = last_lines(whole, JOURNAL_TAIL);
+        let file = layout::journal_file(&self.definitions.story.id);
+        let cut = if recent.len() < whole.len() {
+            format!(" (its end; all of it is in {file})")
+        } else {
+            String::new()
+        };
+        Some(format!("# Journal{cut}\n\n{recent}"))
+    }
+
+    fn job(&self) -> String {
+        match self.job {
+            Job::Task(task) => format!(
+                "# Your task: `{}`: {}\n\n{}\n\nDo this task and no other. Exit with 0 when it is \
+                 done, and with another code if you could not do it.",
+                task.id,
+                task.subject,
+                task.briefing()
+            ),
+            Job::List(first) => format!(
+                "# Your job\n\nThe tasks are in your task list. Call TaskList, then take them one \
+                 at a time, lowest id first, beginning with \"{}\":\n\n\
+                 1. Read the task with TaskGet. Its description holds its guidance and its gate.\n\
+                 2. Set it to `in_progress` with TaskUpdate, and do the work.\n\
+                 3. Set it to `completed`. This runs its gate. If that is refused, mend the cause \
+                 and try again.",
+                first.subject
+            ),
+            Job::Repair => "# Your job\n\nEvery task is complete, but the story as a whole fails \
+                 a gate, perhaps because other work has landed meanwhile. Repair it so that both \
+                 this story and that work hold, and then exit."
+                .to_owned(),
+        }
+    }
+
+    fn rules(&self) -> String {
+        let Definitions { story, config, .. } = self.definitions;
+        let mut rules = vec![
+            "Work only in this folder. Do not commit, switch branches or push: saga runs the \
+             gate and commits what passed."
+                .to_owned(),
+            "Do not weaken a test or a gate to make it pass.".to_owned(),
+            format!(
+                "Add what the next agent must know (decisions, traps) to the end of {}. Change \
+                 nothing else in .saga/.",
+                layout::journal_file(&story.id)
+            ),
+        ];
+        if !config.protect.is_empty() {
+            let paths = config.protect.join(", ");
+            rules.push(format!("A change to these paths stops the story for a person: {paths}"));
+        }
+        rules.extend(config.gates().map(|gate| format!("The finished story must pass: {gate}")));
+        format!("# Rules\n\n- {}", rules.join("\n- "))
+    }
+}

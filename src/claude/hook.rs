@@ -1,0 +1,65 @@
+//! The events that Claude Code gives a hook, and the answers that it understands.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::error::{Error, Result};
+
+/// The events that saga asks for.
+pub const EVENTS: &[&str] = &["SessionStart", "PreToolUse", "TaskCompleted", "PostToolUse"];
+
+#[derive(Debug, Default, Deserialize)]
+pub struct Event {
+    #[serde(rename = "hook_event_name")]
+    pub name: String,
+    #[serde(default)]
+    pub tool_name: String,
+    #[serde(default)]
+    pub tool_input: Value,
+    #[serde(default)]
+    pub tool_response: Value,
+    #[serde(default)]
+    pub task_id: Value,
+}
+
+impl Event {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        serde_json::from_slice(bytes).map_err(|error| {
+            Error::new("bad-event", format!("the hook's input is no event: {error}"))
+                .help("Claude Code calls `saga hook`, with an event on standard input")
+        })
+    }
+
+    /// The native id of the task that the event is about.
+    pub fn task(&self) -> String {
+        match self.tool_input.get("taskId").unwrap_or(&self.task_id) {
+            Value::String(id) => id.clone(),
+            other => other.to_string(),
+        }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Answer {
+    /// No objection. Saying "allow" would grant a permission that the user never gave.
+    Silent,
+    /// The model reads the reason.
+    Refuse(String),
+    /// Ends the process.
+    End(String),
+}
+
+impl Answer {
+    /// Standard output, standard error and the exit code.
+    pub fn encode(&self) -> (String, String, u8) {
+        match self {
+            Self::Silent => (String::new(), String::new(), 0),
+            Self::Refuse(reason) => (String::new(), format!("{reason}\n"), 2),
+            Self::End(reason) => (
+                format!("{}\n", json!({"continue": false, "stopReason": reason})),
+                String::new(),
+                0,
+            ),
+        }
+    }
+}

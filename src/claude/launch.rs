@@ -1,0 +1,75 @@
+//! The command line and the settings of a headless Claude Code.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::error::{Error, Result};
+use crate::schema::{Config, NativeList};
+use crate::sys::fs::{self, Survive};
+use crate::sys::{self, Cmd};
+
+pub struct Launch<'a> {
+    pub config: &'a Config,
+    pub list: &'a NativeList,
+    pub model: Option<&'a str>,
+    pub max_cost: Option<f64>,
+    /// Where the files that the arguments name are written.
+    pub dir: &'a Path,
+}
+
+impl Launch<'_> {
+    /// Adds the arguments to the program. The prompt goes on standard input.
+    pub fn arguments(&self, program: Cmd) -> Result<Cmd> {
+        let worker = self.config.worker();
+        let mut tools = worker.allowed_tools.clone();
+        if tools.is_empty() {
+            tools.push("Bash".to_owned());
+        }
+        let mut cmd = program
+            .args(["-p", "--output-format", "stream-json", "--verbose", "--settings"])
+            .arg(self.file("settings.json", &self.settings()?)?)
+            .args(["--permission-mode", worker.permission_mode.as_deref().unwrap_or("acceptEdits")])
+            .args(self.model.iter().flat_map(|model| ["--model", model]))
+            .args(
+                self.max_cost.iter().flat_map(|cost| ["--max-budget-usd".into(), cost.to_string()]),
+            );
+        if !self.config.mcp_servers.is_empty() {
+            let servers = json!({"mcpServers": self.config.mcp_servers});
+            cmd = cmd.arg("--mcp-config").arg(self.file("mcp.json", &servers)?);
+            tools.extend(self.config.mcp_servers.keys().map(|name| format!("mcp__{name}")));
+        }
+        Ok(cmd.arg("--allowedTools").args(tools))
+    }
+
+    /// `--settings` outranks the user's and the project's settings, which outrank the environment.
+    fn settings(&self) -> Result<Value> {
+        let program = sys::own_program()?;
+        let program = shlex::try_quote(&program.to_string_lossy())
+            .map_err(|error| Error::new("io", format!("saga's own path: {error}")))?
+            .into_owned();
+        // A hook that times out lets the tool run, so it must outlast the gate's own limit.
+        let timeout = (self.config.worker().gate_time().as_secs() * 3 + 120).min(2_000_000);
+        let hook = json!([{"hooks": [
+            {"type": "command", "command": format!("{program} hook"), "timeout": timeout}
+        ]}]);
+        let hooks: serde_json::Map<_, _> =
+            super::hook::EVENTS.iter().map(|event| ((*event).to_owned(), hook.clone())).collect();
+        Ok(json!({
+            "env": {
+                "CLAUDE_CODE_TASK_LIST_ID": self.list.id,
+                "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",
+                "CLAUDE_CODE_ENABLE_TASKS": "1",
+                "ENABLE_TOOL_SEARCH": "false",
+            },
+            "disableAllHooks": false,
+            "hooks": hooks,
+        }))
+    }
+
+    fn file(&self, name: &str, content: &Value) -> Result<std::path::PathBuf> {
+        let path = self.dir.join(name);
+        fs::write(&path, content.to_string().as_bytes(), self.dir, Survive::Kill)?;
+        Ok(path)
+    }
+}

@@ -1,0 +1,88 @@
+//! `saga checkpoint`.
+
+use clap::Subcommand;
+
+use super::App;
+use super::output::Render;
+use super::text::{Tone, hanging, paint};
+use crate::error::Result;
+use crate::ops::checkpoint;
+use crate::schema::{
+    Checkpoint, CheckpointListReply, CheckpointListRequest, CheckpointReply,
+    CheckpointResolveRequest,
+};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// The open checkpoints
+    List {
+        /// Also the resolved ones
+        #[arg(long)]
+        all: bool,
+    },
+    /// Answer a checkpoint; only a person can
+    Resolve {
+        id: String,
+        /// The answer
+        #[arg(long, allow_hyphen_values = true)]
+        answer: Option<String>,
+        /// Say no
+        #[arg(long)]
+        reject: bool,
+    },
+}
+
+impl Command {
+    pub fn run(self, app: &App) -> Result<u8> {
+        match self {
+            Self::List { all } => app.call(checkpoint::list, CheckpointListRequest { all }),
+            Self::Resolve { id, answer, reject } => {
+                app.call(checkpoint::resolve, CheckpointResolveRequest { id, answer, reject })
+            }
+        }
+    }
+}
+
+impl Render for CheckpointListReply {
+    fn render(&self) -> String {
+        if self.checkpoints.is_empty() {
+            "No open checkpoints.\n".to_owned()
+        } else {
+            self.checkpoints.iter().map(describe).collect()
+        }
+    }
+}
+
+impl Render for CheckpointReply {
+    fn render(&self) -> String {
+        let Checkpoint { id, on, resolution, .. } = &self.checkpoint;
+        match resolution {
+            None => format!("opened {id}; {on} waits for a person\n"),
+            Some(resolution) => {
+                let verb = if resolution.rejected { "rejected" } else { "resolved" };
+                format!("{verb} {id}; `saga run {}` goes on\n", self.checkpoint.story())
+            }
+        }
+    }
+}
+
+fn describe(checkpoint: &Checkpoint) -> String {
+    let Checkpoint { id, type_, on, question, options, opened_by, .. } = checkpoint;
+    let mut text = format!(
+        "{}  {type_} on {on}, from {opened_by}\n  {}\n",
+        paint(Tone::Warn, id),
+        hanging(question, "  ")
+    );
+    text.extend(
+        options.iter().zip(1..).map(|(option, number)| format!("    {number}. {option}\n")),
+    );
+    text + &match &checkpoint.resolution {
+        None => format!("  next: {}\n", checkpoint.next_step()),
+        Some(resolution) => {
+            let verb = if resolution.rejected { "rejected" } else { "resolved" };
+            let answer =
+                resolution.answer.iter().map(|answer| format!(": {}", hanging(answer, "  ")));
+            format!("  {verb} by {}{}\n", resolution.by, answer.collect::<String>())
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The command line: parse, call one operation, render.
+
+mod checkpoint;
+mod delegate;
+mod look;
+mod output;
+mod planning;
+mod progress;
+mod text;
+mod upkeep;
+mod work;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::error::{Error, IoContext, Result};
+use crate::ops::{self, Context};
+use crate::schema::Shape;
+use crate::store::Project;
+use crate::sys::{fs, supervisor};
+use output::{Output, Render};
+use progress::Progress;
+
+/// A plan lives in git. Agents with no memory carry it out. Nothing counts as done until saga has
+/// checked it.
+#[derive(Parser)]
+#[command(name = "saga", version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Cli {
+    /// Act as if started in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Everywhere")]
+    dir: Option<PathBuf>,
+    /// Print the result, or the failure, as JSON
+    #[arg(long, global = true, help_heading = "Everywhere")]
+    json: bool,
+    /// Who is acting [default: SAGA_AGENT, or human]
+    #[arg(long = "as", global = true, value_name = "NAME", help_heading = "Everywhere")]
+    name: Option<String>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "\
+REF is `epic`, `story` or `story/task`; `epic:ID` settles a clash.
+Exit codes: 0 done, 1 failed, 2 wrong usage, 3 cannot go on yet.
+New here? Try `saga demo`.";
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Planning(planning::Command),
+    #[command(flatten)]
+    Look(look::Command),
+    #[command(flatten)]
+    Work(work::Command),
+    #[command(flatten)]
+    Delegate(delegate::Command),
+    #[command(flatten)]
+    Upkeep(upkeep::Command),
+    /// Questions that hold work until a person answers
+    #[command(subcommand)]
+    Checkpoint(checkpoint::Command),
+    /// Answer a Claude Code hook event, read from standard input
+    Hook,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// What every command gets.
+struct App {
+    output: Output,
+    name: Option<String>,
+    progress: Progress,
+}
+
+impl App {
+    fn context(&self) -> Result<Context<'_>> {
+        Context::open(Path::new("."), self.name.as_deref(), &self.progress)
+    }
+
+    /// For the commands that also work where there is no project yet.
+    fn new_context(&self) -> Result<Context<'_>> {
+        Context::of(Project::place(Path::new("."))?, self.name.as_deref(), &self.progress)
+    }
+
+    /// Calls an operation and prints its reply. Returns the exit code.
+    fn call<Request, Reply: Render + Shape>(
+        &self,
+        operation: fn(&Context, Request) -> Result<Reply>,
+        request: Request,
+    ) -> Result<u8> {
+        self.output.reply(&operation(&self.context()?, request)?)
+    }
+}
+
+pub fn main() -> ExitCode {
+    let args: Vec<OsString> = std::env::args_os().collect();
+    let before_separator = args.iter().take_while(|arg| *arg != "--");
+    let output = Output { json: before_separator.into_iter().any(|arg| arg == "--json") };
+    let result = match args.get(1) {
+        Some(verb) if verb == supervisor::VERB => supervisor::main(&args[2..]),
+        _ => match Cli::try_parse_from(&args) {
+            Ok(cli) => run(cli),
+            Err(error) if output.json && error.use_stderr() => Err(usage_error(&error)),
+            Err(error) => error.exit(),
+        },
+    };
+    ExitCode::from(result.unwrap_or_else(|error| output.failure(&error)))
+}
+
+fn run(cli: Cli) -> Result<u8> {
+    if let Some(dir) = &cli.dir {
+        std::env::set_current_dir(dir).cannot("enter", dir)?;
+    }
+    let app =
+        App { output: Output { json: cli.json }, name: cli.name, progress: Progress::default() };
+    match cli.command {
+        Command::Planning(command) => command.run(&app),
+        Command::Look(command) => command.run(&app),
+        Command::Work(command) => command.run(&app),
+        Command::Delegate(command) => command.run(&app),
+        Command::Upkeep(command) => command.run(&app),
+        Command::Checkpoint(command) => command.run(&app),
+        Command::Hook => {
+            let (out, err, code) =
+                ops::hook::hook(fs::read_stream(std::io::stdin(), 64 * fs::MIB)).encode();
+            output::warn_raw(&err);
+            output::print_raw(&out).map(|_| code)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "saga", &mut script);
+            output::print_raw(&String::from_utf8_lossy(&script)).map(|_| 0)
+        }
+    }
+}
+
+fn usage_error(error: &clap::Error) -> Error {
+    let text = error.to_string();
+    let message = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+    Error::usage(text::line(message)).help("see `saga --help`")
+}
+
+/// A text as given, or standard input for `-`.
+fn text_or_input(text: Option<String>, limit: u64) -> Result<Option<String>> {
+    if text.as_deref() != Some("-") {
+        return Ok(text);
+    }
+    Ok(Some(crate::schema::decode(&fs::read_stream(std::io::stdin(), limit)?)?.into_owned()))
+}
+
+/// For clap: minutes or dollars.
+fn amount(text: &str) -> Result<f64, String> {
+    let number = text.parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0);
+    number.ok_or("expected a number, 0 or more".to_owned())
+}
+
+/// For clap: a value of one of the schemas' enums, with the choices in the help.
+fn choice<T: Shape + Clone + Send + Sync + 'static>()
+-> impl clap::builder::TypedValueParser<Value = T> {
+    use clap::builder::{PossibleValuesParser, TypedValueParser};
+    let list = T::SOURCE.split_once("\"enum\":[").and_then(|(_, rest)| rest.split_once(']'));
+    let names = list.map_or("", |(list, _)| list).split(',').map(|name| name.trim_matches('"'));
+    PossibleValuesParser::new(names).try_map(|name| serde_json::from_value::<T>(name.into()))
+}

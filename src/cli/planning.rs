@@ -1,0 +1,344 @@
+//! The commands that start a project and change its plan.
+
+use clap::{Args, Subcommand};
+
+use super::output::{self, Render};
+use super::text::{Tone, count, paint};
+use super::{App, text_or_input};
+use crate::error::{Error, Result};
+use crate::ops::{create, edit, export, import, init, remove};
+use crate::schema::{
+    self, ArchiveRequest, ChangeReply, EditRequest, EpicId, ExportRequest, ImportCount,
+    ImportReply, ImportRequest, InitReply, InitRequest, NewEpicRequest, NewStoryRequest,
+    NewTaskRequest, RemoveRequest, StoryId, TaskId,
+};
+use crate::sys::fs::FILE_LIMIT;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make this repository a saga project
+    Init {
+        /// A gate that every story must pass before it lands, such as "cargo test"
+        #[arg(long, value_name = "CMD")]
+        verify: Vec<String>,
+    },
+    /// Bring in a plan: JSON, a Markdown story, or a project's folder
+    Import {
+        /// A file, a folder, or - for standard input
+        path: String,
+        /// Only report what would be imported
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Print an epic, a story or the whole plan as one JSON document
+    Export {
+        #[arg(value_name = "REF")]
+        reference: Option<String>,
+    },
+    /// Add an epic
+    #[command(subcommand)]
+    Epic(EpicCommand),
+    /// Add a story
+    #[command(subcommand)]
+    Story(StoryCommand),
+    /// Add a task
+    #[command(subcommand)]
+    Task(TaskCommand),
+    /// Change fields of an epic, a story or a task; an empty text removes an optional one
+    Edit(Box<EditArgs>),
+    /// Remove a task, a story, or an epic (its stories stay)
+    Rm {
+        #[arg(value_name = "REF")]
+        reference: String,
+        /// Also if others wait for it
+        #[arg(long)]
+        force: bool,
+    },
+    /// Move a landed story, or an epic with its stories, to .saga/archive
+    Archive {
+        #[arg(value_name = "REF")]
+        reference: String,
+        /// Also if it has not landed
+        #[arg(long)]
+        force: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum EpicCommand {
+    /// Add an epic: an ordered group of stories
+    New {
+        id: String,
+        /// The epic in one line
+        #[arg(long)]
+        title: String,
+        /// The text in full, or - for standard input
+        #[arg(long, allow_hyphen_values = true)]
+        description: Option<String>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum StoryCommand {
+    /// Add a story: what one worker carries out on one branch
+    New {
+        id: String,
+        /// The story in one line
+        #[arg(long)]
+        title: String,
+        /// The epic to add it to
+        #[arg(long)]
+        epic: Option<String>,
+        /// A story of that epic that must land first
+        #[arg(long, value_name = "STORY", value_delimiter = ',')]
+        after: Vec<String>,
+        #[command(flatten)]
+        texts: Texts,
+        /// What not to do
+        #[arg(long, allow_hyphen_values = true)]
+        avoid: Option<String>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum TaskCommand {
+    /// Add a task: what one commit delivers
+    New {
+        #[arg(value_name = "STORY/ID")]
+        reference: String,
+        /// What to do, in one line
+        #[arg(long)]
+        subject: String,
+        /// A task of the same story that must be complete first
+        #[arg(long, value_name = "TASK", value_delimiter = ',')]
+        after: Vec<String>,
+        /// The gate: a shell command that must pass before the task counts as complete
+        #[arg(long, value_name = "CMD")]
+        verify: Option<String>,
+        #[command(flatten)]
+        texts: Texts,
+    },
+}
+
+#[derive(Args)]
+pub struct Texts {
+    /// The text in full, or - for standard input
+    #[arg(long, allow_hyphen_values = true)]
+    description: Option<String>,
+    /// How to go about it
+    #[arg(long, allow_hyphen_values = true)]
+    guidance: Option<String>,
+    /// What holds when it is done, in words
+    #[arg(long, allow_hyphen_values = true, alias = "doneWhen")]
+    done_when: Option<String>,
+}
+
+#[derive(Args)]
+pub struct EditArgs {
+    #[arg(value_name = "REF")]
+    reference: String,
+    /// An epic or a story in one line
+    #[arg(long)]
+    title: Option<String>,
+    /// A task in one line
+    #[arg(long)]
+    subject: Option<String>,
+    #[command(flatten)]
+    texts: Texts,
+    /// What not to do in a story
+    #[arg(long, allow_hyphen_values = true)]
+    avoid: Option<String>,
+    /// A task's subject as an activity
+    #[arg(long, alias = "activeForm")]
+    active_form: Option<String>,
+    /// A task's gate
+    #[arg(long, value_name = "CMD")]
+    verify: Option<String>,
+    /// Move a story to this epic
+    #[arg(long)]
+    epic: Option<String>,
+    /// Also wait for this sibling
+    #[arg(long, value_name = "ID", value_delimiter = ',', aliases = ["blocked-by", "blockedBy"])]
+    after: Vec<String>,
+    /// Wait for this sibling no longer
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    not_after: Vec<String>,
+    #[arg(long, hide = true)]
+    status: Option<String>,
+}
+
+impl Command {
+    pub fn run(self, app: &App) -> Result<u8> {
+        let long = |text| text_or_input(text, FILE_LIMIT);
+        let changed = |verb: &str, reply: ChangeReply| match app.output.json {
+            true => app.output.reply(&reply),
+            false if reply.files.is_empty() => app.output.reply(&reply),
+            false => output::print(&format!("{verb} {}\n", reply.ref_)).map(|_| 0),
+        };
+        match self {
+            Self::Init { verify } => {
+                app.output.reply(&init::init(&app.new_context()?, InitRequest { verify })?)
+            }
+            Self::Import { path, dry_run } => {
+                let request = match path.as_str() {
+                    "-" => ImportRequest {
+                        path: None,
+                        text: text_or_input(Some(path), crate::import::LIMIT)?,
+                        dry_run,
+                    },
+                    _ => ImportRequest { path: Some(path), text: None, dry_run },
+                };
+                app.output.reply(&import::import(&app.new_context()?, request)?)
+            }
+            Self::Export { reference } => {
+                let plan = export::export(&app.context()?, ExportRequest { ref_: reference })?;
+                output::print_raw(&schema::to_text(&plan)?).map(|_| 0)
+            }
+            Self::Epic(EpicCommand::New { id, title, description }) => {
+                let request = NewEpicRequest {
+                    id: EpicId::new(&id)?,
+                    title,
+                    description: long(description)?,
+                };
+                changed("created", create::new_epic(&app.context()?, request)?)
+            }
+            Self::Story(StoryCommand::New { id, title, epic, after, texts, avoid }) => {
+                let request = NewStoryRequest {
+                    id: StoryId::new(&id)?,
+                    description: long(texts.description)?,
+                    epic: epic.as_deref().map(EpicId::new).transpose()?,
+                    after: after.iter().map(|id| StoryId::new(id)).collect::<Result<_>>()?,
+                    guidance: texts.guidance,
+                    done_when: texts.done_when,
+                    title,
+                    avoid,
+                };
+                changed("created", create::new_story(&app.context()?, request)?)
+            }
+            Self::Task(TaskCommand::New { reference, subject, after, verify, texts }) => {
+                let (story, id) = reference.split_once('/').ok_or_else(|| {
+                    Error::usage(format!("`{reference}` names no story"))
+                        .help(format!("write `STORY/{reference}`"))
+                })?;
+                let sibling =
+                    |id: &String| TaskId::new(id.strip_prefix(&format!("{story}/")).unwrap_or(id));
+                let request = NewTaskRequest {
+                    story: StoryId::new(story)?,
+                    id: TaskId::new(id)?,
+                    description: long(texts.description)?,
+                    after: after.iter().map(sibling).collect::<Result<_>>()?,
+                    guidance: texts.guidance,
+                    done_when: texts.done_when,
+                    subject,
+                    verify,
+                };
+                changed("created", create::new_task(&app.context()?, request)?)
+            }
+            Self::Edit(args) => {
+                let EditArgs {
+                    reference,
+                    title,
+                    subject,
+                    texts,
+                    avoid,
+                    active_form,
+                    verify,
+                    epic,
+                    after,
+                    not_after,
+                    status,
+                } = *args;
+                if status.is_some() {
+                    return Err(Error::usage("a status is earned, not edited")
+                        .help("use `saga claim`, `saga done`, `saga release` or `saga reopen`"));
+                }
+                let Texts { description, guidance, done_when } = texts;
+                let request = EditRequest {
+                    ref_: reference,
+                    description: long(description)?,
+                    title,
+                    subject,
+                    active_form,
+                    guidance,
+                    done_when,
+                    avoid,
+                    verify,
+                    epic,
+                    after,
+                    not_after,
+                };
+                changed("changed", edit::edit(&app.context()?, request)?)
+            }
+            Self::Rm { reference, force } => changed(
+                "removed",
+                remove::remove(&app.context()?, RemoveRequest { ref_: reference, force })?,
+            ),
+            Self::Archive { reference, force } => changed(
+                "archived",
+                remove::archive(&app.context()?, ArchiveRequest { ref_: reference, force })?,
+            ),
+        }
+    }
+}
+
+impl Render for ChangeReply {
+    fn render(&self) -> String {
+        format!("{} is unchanged\n", self.ref_)
+    }
+}
+
+impl Render for InitReply {
+    fn render(&self) -> String {
+        let state = if self.created { "is now" } else { "is already" };
+        let mut text = format!("{} {state} a saga project.\n", self.root);
+        if !self.git {
+            text +=
+                "It is not the top of a git repository, which `saga run` needs: run `git init`.\n";
+        }
+        match &self.verify[..] {
+            [] => {
+                let gate = self.suggested_gate.as_deref().unwrap_or("YOUR TEST COMMAND");
+                text += &format!(
+                    "\nGive it a gate, which every story must pass before it lands:\n  saga init --verify \"{gate}\"\n"
+                );
+            }
+            gates => text += &format!("Every story must pass: {}\n", gates.join(", then ")),
+        }
+        if self.created {
+            text += "\nThen plan and run:\n  saga story new login --title \"Let users log in\"\n  \
+                     saga task new login/form --subject \"Add the form\" --verify \"CMD\"\n  saga run login\n";
+        }
+        text
+    }
+}
+
+impl Render for ImportReply {
+    fn render(&self) -> String {
+        let line =
+            |noun: &str, ImportCount { read, imported, unchanged, skipped }: &ImportCount| {
+                let verb = if self.dry_run { "to import" } else { "imported" };
+                let parts = [(imported, verb), (unchanged, "already here"), (skipped, "skipped")];
+                let parts = parts
+                    .iter()
+                    .filter(|(number, _)| **number > 0)
+                    .map(|(n, what)| format!("{n} {what}"));
+                (*read > 0).then(|| {
+                    format!(
+                        "{} read: {}\n",
+                        count(*read, noun),
+                        parts.collect::<Vec<_>>().join(", ")
+                    )
+                })
+            };
+        let kinds = [("epic", &self.epics), ("story", &self.stories), ("task", &self.tasks)];
+        let mut text: String = kinds.iter().filter_map(|(noun, count)| line(noun, count)).collect();
+        text.extend(
+            self.notes.iter().map(|note| format!("{}: {note}\n", paint(Tone::Warn, "note"))),
+        );
+        text + &match &self.refs[..] {
+            _ if self.dry_run => "Nothing was written.\n".to_owned(),
+            [story] => format!("See it with `saga show {story}`.\n"),
+            _ => "See them with `saga list`.\n".to_owned(),
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! SAGA's old layout: `epics/<epic>/epic.md`, and `stories/<story>/story.md` below it.
+
+use serde_json::{Map, Value, json};
+
+use super::markdown::{Section, labelled, paragraphs, sections};
+use super::{Folder, slug};
+use crate::error::{Error, Result};
+use crate::schema::{self, Epic, EpicChild, EpicId, PlanStory, Story, StoryId, Task, yaml};
+
+/// The epic in `dir`, and its stories.
+pub fn epic_in(folder: &mut Folder, dir: &str, id: &str) -> Result<(Epic, Vec<PlanStory>)> {
+    let id = EpicId::new(&slug(id))?;
+    let mut stories = Vec::new();
+    for name in folder.names(&format!("{dir}/stories"))? {
+        let dir = format!("{dir}/stories/{name}/");
+        if folder.has(&format!("{dir}story.md")) {
+            let mut story = story_in(folder, &dir)?;
+            story.story.epic = Some(id.clone());
+            stories.push(story);
+        }
+    }
+    let text = folder.text(&format!("{dir}/epic.md"))?.unwrap_or_default();
+    let (title, mut description) = match text.trim_start().strip_prefix("# ") {
+        Some(rest) => rest.split_once('\n').unwrap_or((rest, "")),
+        None => (id.as_str(), text.as_str()),
+    };
+    description = description.trim();
+    let mut notes = Vec::new();
+    for name in folder.names(dir)?.iter().filter(|name| name.ends_with(".md") && *name != "epic.md")
+    {
+        let note = folder.text(&format!("{dir}/{name}"))?.unwrap_or_default();
+        if name == "execution-order.md" {
+            stories.sort_by_key(|s| note.find(&format!("`{}`", s.story.id)).unwrap_or(usize::MAX));
+        }
+        notes.push(note);
+    }
+    let description = paragraphs([description].into_iter().chain(notes.iter().map(|n| n.trim())));
+    let children = stories.iter().map(|story| EpicChild::new(story.story.id.clone()));
+    Ok((Epic::new(id.clone(), title.trim(), description).with_children(children), stories))
+}
+
+/// The `story.md` in `dir`, with the journal beside it.
+pub fn story_in(folder: &mut Folder, dir: &str) -> Result<PlanStory> {
+    let path = folder.root.join(dir);
+    let name = path.file_name().map(|name| name.to_string_lossy());
+    let story = folder.parse(&format!("{dir}story.md"), |text| story(text, name.as_deref()))?;
+    let story = story.ok_or_else(|| Error::new("not-found", format!("{dir}story.md is gone")))?;
+    Ok(PlanStory { journal: folder.text(&format!("{dir}journal.md"))?, ..story })
+}
+
+pub fn story(text: &str, folder_name: Option<&str>) -> Result<PlanStory> {
+    let text = text.replace("\r\n", "\n");
+    let invalid = |message: &str| Error::new("invalid", message);
+    let front =
+        yaml::front_matter(&text)?.ok_or_else(|| invalid("the story has no front matter"))?;
+    let Value::Object(mut header) = yaml::parse(front.yaml, front.first_line)? else {
+        return Err(invalid("the front matter holds no keys").help("give it `id` and `title`"));
+    };
+    let id = take(&mut header, "id").or(folder_name.map(str::to_owned));
+    let id = id.ok_or_else(|| invalid("the front matter has no `id`").help("add one"))?;
+    let title = take(&mut header, "title").unwrap_or_else(|| id.clone());
+    let mut story = Story::new(StoryId::new(&slug(&id))?, title, "");
+    story.epic = take(&mut header, "epic").map(|epic| EpicId::new(&slug(&epic))).transpose()?;
+    // A story's status is derived from its tasks.
+    header.shift_remove("status");
+    let mut listed: Vec<Map<String, Value>> = match header.shift_remove("tasks") {
+        None | Some(Value::Null) => Vec::new(),
+        Some(tasks) => serde_json::from_value(tasks)
+            .map_err(|_| invalid("`tasks` must be a list, each with `id`, `title` and `status`"))?,
+    };
+
+    let (preamble, parts) = sections(front.body, 2);
+    let (mut description, mut done_when, mut written) = (vec![preamble], Vec::new(), Vec::new());
+    for part in &parts {
+        match part.title.to_lowercase().as_str() {
+            "acceptance criteria" => done_when.push(part.body),
+            "tasks" => {
+                let (introduction, tasks) = sections(part.body, 3);
+                description.push(introduction);
+                for task in tasks {
+                    match task_heading(task.title, &listed) {
+                        Some((id, subject)) => written.push((id, subject, task.body)),
+                        None => description.push(task.whole),
+                    }
+                }
+            }
+            _ => description.push(part.whole),
+        }
+    }
+    let other_keys = key_list(&header);
+    story.description = paragraphs(description.into_iter().chain([other_keys.as_str()]));
+    story.done_when = Some(paragraphs(done_when)).filter(|text| !text.is_empty());
+
+    for (id, ..) in &written {
+        if !listed.iter().any(|task| scalar(task.get("id")).as_deref() == Some(id)) {
+            listed.push(Map::from_iter([("id".to_owned(), json!(id))]));
+        }
+    }
+    let mut tasks: Vec<Task> = Vec::new();
+    for mut entry in listed {
+        let id = take(&mut entry, "id").ok_or_else(|| invalid("a task in `tasks` has no `id`"))?;
+        let own: Vec<_> = written.iter().filter(|(written, ..)| *written == id).collect();
+        let body = paragraphs(own.iter().map(|(_, _, body)| *body));
+        let task =
+            task(&id, entry, own.first().map(|(_, subject, _)| *subject), &body).map_err(|e| {
+                invalid(&format!("task `{id}`: {}", e.message()))
+                    .maybe_help(e.hint().map(Into::into))
+            })?;
+        tasks.push(task.with_blocked_by(tasks.last().map(|before| before.id.clone())));
+    }
+    Ok(PlanStory { story, tasks, journal: None })
+}
+
+/// `t1: Subject` as its two parts, if the first is a listed task or looks like an id.
+fn task_heading<'a>(title: &'a str, listed: &[Map<String, Value>]) -> Option<(&'a str, &'a str)> {
+    let (id, subject) = title.split_once(':').unwrap_or((title, ""));
+    let id = id.trim();
+    let is_listed = listed.iter().any(|task| scalar(task.get("id")).as_deref() == Some(id));
+    let looks_like_one = !id.contains(' ') && id.ends_with(|c: char| c.is_ascii_digit());
+    (is_listed || looks_like_one).then_some((id, subject.trim()))
+}
+
+fn task(
+    id: &str,
+    mut entry: Map<String, Value>,
+    heading: Option<&str>,
+    body: &str,
+) -> Result<Task> {
+    let heading = heading.filter(|heading| !heading.is_empty());
+    let subject = take(&mut entry, "title").or(heading.map(str::to_owned)).unwrap_or(id.to_owned());
+    let status = take(&mut entry, "status").unwrap_or("pending".to_owned());
+    let (text, parts) = labelled(body, &["Guidance", "References", "Avoid", "Done when"]);
+    let is = |part: &Section, label: &str| part.title.eq_ignore_ascii_case(label);
+    let field = |label: &str| paragraphs(parts.iter().filter(|p| is(p, label)).map(|p| p.body));
+    let others = parts.iter().filter(|part| !is(part, "Guidance") && !is(part, "Done when"));
+    let other_keys = key_list(&entry);
+    let opening = [heading.filter(|heading| *heading != subject).unwrap_or_default(), text];
+    let description = opening.into_iter().chain(others.map(|part| part.whole));
+    let value = json!({
+        "id": id,
+        "subject": subject,
+        "description": paragraphs(description.chain([other_keys.as_str()])),
+        "status": status,
+        "blockedBy": [],
+    });
+    let mut task: Task = schema::load_value(value, &|_| None)?.value;
+    task.guidance = Some(field("Guidance")).filter(|text| !text.is_empty());
+    task.done_when = Some(field("Done when")).filter(|text| !text.is_empty());
+    Ok(task)
+}
+
+fn take(fields: &mut Map<String, Value>, key: &str) -> Option<String> {
+    scalar(fields.shift_remove(key).as_ref())
+}
+
+fn scalar(value: Option<&Value>) -> Option<String> {
+    match value? {
+        Value::Null => None,
+        Value::String(text) => Some(text.clone()),
+        other => Some(other.to_string()),
+    }
+}
+
+/// Front matter that the model has no field for, as text.
+fn key_list(fields: &Map<String, Value>) -> String {
+    let line = |(key, value)| Some(format!("- {key}: {}", scalar(Some(value))?));
+    fields.iter().filter_map(line).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,93 @@
+//! `saga epic new`, `saga story new` and `saga task new`.
+
+use super::Context;
+use super::edit::{check_epic, check_task, nonblank};
+use crate::error::{Error, Result};
+use crate::plan::{Target, layout};
+use crate::schema::{
+    ChangeReply, Epic, EpicChild, NewEpicRequest, NewStoryRequest, NewTaskRequest, Story, Task,
+    TaskStatus,
+};
+use crate::store::Scope;
+
+pub fn new_epic(context: &Context, request: NewEpicRequest) -> Result<ChangeReply> {
+    let NewEpicRequest { id, title, description } = request;
+    let mut edit = context.project.edit()?;
+    let reference = Target::Epic(id.clone()).to_string();
+    if edit.has_epic(&id) {
+        return Err(exists("epic", &reference));
+    }
+    // Stories that were written for this epic before it had a file.
+    let stories = edit.plan(Scope::All)?.stories.into_iter();
+    let waiting = stories.filter(|s| s.epic.is_none() && s.named_epic.as_deref() == Some(&id));
+    let children =
+        waiting.filter_map(|story| story.id.parse::<crate::StoryId>().ok()).map(EpicChild::new);
+    let epic = Epic::new(id.clone(), nonblank("title", title)?, description.unwrap_or_default());
+    edit.put_epic(&epic.with_children(children))?;
+    Ok(ChangeReply { ref_: reference, files: edit.commit()? })
+}
+
+pub fn new_story(context: &Context, request: NewStoryRequest) -> Result<ChangeReply> {
+    let NewStoryRequest { id, title, description, epic, after, guidance, done_when, avoid } =
+        request;
+    let mut edit = context.project.edit()?;
+    if edit.root.join(edit.definition_of(&id, layout::story_file(&id))).exists() {
+        return Err(exists("story", &id));
+    }
+    // Only siblings can wait for each other, so the story that it follows tells the epic.
+    let epic = match (epic, after.first()) {
+        (None, Some(blocker)) => {
+            let plan = edit.plan(Scope::Story(blocker))?;
+            let epic = plan.story(blocker).and_then(|story| story.epic.as_deref());
+            Some(crate::EpicId::new(epic.ok_or_else(|| needs_epic(blocker))?)?)
+        }
+        (epic, _) => epic,
+    };
+    if let Some(epic) = &epic {
+        let before = edit.epic(epic)?;
+        let mut epic = before.clone();
+        match epic.children.iter_mut().find(|child| child.id == id) {
+            Some(listed) => listed.blocked_by.extend(after),
+            None => epic.children.push(EpicChild::new(id.clone()).with_blocked_by(after)),
+        }
+        check_epic(&before, &epic)?;
+        edit.put_epic(&epic)?;
+    }
+    let story = Story::new(id.clone(), nonblank("title", title)?, description.unwrap_or_default());
+    edit.put_story(&Story { epic, guidance, done_when, avoid, ..story })?;
+    Ok(ChangeReply { ref_: id.to_string(), files: edit.commit()? })
+}
+
+pub fn new_task(context: &Context, request: NewTaskRequest) -> Result<ChangeReply> {
+    let NewTaskRequest { story, id, subject, description, after, verify, guidance, done_when } =
+        request;
+    let mut edit = context.project.edit()?;
+    let reference = format!("{story}/{id}");
+    if !edit.has_story(&story) {
+        return Err(edit.no_story(&story));
+    }
+    if edit.has_task(&story, &id) {
+        return Err(exists("task", &reference));
+    }
+    let subject = nonblank("subject", subject)?;
+    let task = Task::new(id, subject, description.unwrap_or_default(), TaskStatus::Pending);
+    let verify = verify.filter(|command| !command.trim().is_empty());
+    let task = Task { blocked_by: after, verify, guidance, done_when, ..task };
+    check_task(&edit, &story, &task)?;
+    edit.put_task(&story, &task)?;
+    Ok(ChangeReply { ref_: reference, files: edit.commit()? })
+}
+
+pub(super) fn needs_epic(story: &str) -> Error {
+    Error::new(
+        "no-epic",
+        format!("story `{story}` is in no epic, and only siblings can wait for each other"),
+    )
+    .help(format!("put it into one with `saga edit {story} --epic EPIC`"))
+}
+
+fn exists(kind: &str, reference: &str) -> Error {
+    let name = reference.trim_start_matches("epic:");
+    Error::new("exists", format!("{kind} `{name}` exists already"))
+        .help(format!("change it with `saga edit {reference}`"))
+}

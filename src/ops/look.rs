@@ -1,0 +1,143 @@
+//! `saga list`, `saga ready`, `saga show` and `saga check`.
+
+use super::Context;
+use crate::error::{Error, Result};
+use crate::plan::{Plan, StoryOutline, Target, layout};
+use crate::schema::{
+    CheckReply, CheckRequest, ListReply, ListRequest, ReadyReply, ReadyRequest, ShowReply,
+    ShowRequest, StoryLine, StoryRun, StoryView, TaskLine, TaskView,
+};
+use crate::store::{Project, Scope};
+
+pub fn list(context: &Context, request: ListRequest) -> Result<ListReply> {
+    let project = &context.project;
+    let epic =
+        request.epic.map(|id| project.target(&format!("epic:{}", id.trim_start_matches("epic:"))));
+    let within = epic.transpose()?;
+    let plan = project.plan(Scope::All)?;
+    let stories = plan.stories.iter().filter(|story| is_within(story, within.as_ref()));
+    let stories =
+        stories.filter(|story| request.status.is_none_or(|status| story.status() == status));
+    Ok(ListReply {
+        stories: stories.map(|story| plan.story_line(story)).collect(),
+        problems: plan.problems,
+    })
+}
+
+pub fn ready(context: &Context, request: ReadyRequest) -> Result<ReadyReply> {
+    let project = &context.project;
+    let within = request.ref_.map(|reference| project.target(&reference)).transpose()?;
+    let plan = project.plan(scope_of(within.as_ref()))?;
+    let mut ready = plan.ready().filter(|(story, task)| match &within {
+        Some(Target::Task(_, id)) if *id != *task.id => false,
+        within => is_within(story, within.as_ref()),
+    });
+    let limit = if request.limit == 0 { usize::MAX } else { request.limit as usize };
+    let tasks = ready.by_ref().take(limit).map(TaskLine::of).collect();
+    let more = ready.count() as u64;
+    Ok(ReadyReply { tasks, more, problems: plan.problems })
+}
+
+pub fn check(context: &Context, _: CheckRequest) -> Result<CheckReply> {
+    let plan = context.project.plan(Scope::All)?;
+    Ok(CheckReply {
+        epics: plan.epics.len() as u64,
+        stories: plan.stories.len() as u64,
+        tasks: plan.stories.iter().map(StoryOutline::total).sum(),
+        problems: plan.problems,
+    })
+}
+
+pub fn show(context: &Context, request: ShowRequest) -> Result<ShowReply> {
+    let project = &context.project;
+    let target = project.target(&request.ref_)?;
+    let plan = project.plan(scope_of(Some(&target)))?;
+    let problems = |path: String| plan.problems_in(&path).cloned().collect();
+    let (stories, tasks) = (Vec::new(), Vec::new());
+    let nothing = ShowReply {
+        epic: None,
+        progress: None,
+        stories,
+        story: None,
+        tasks,
+        task: None,
+        problems: Vec::new(),
+    };
+    Ok(match &target {
+        Target::Epic(id) => {
+            let epic = project.epic(id)?;
+            let outline = plan.epic(id).ok_or_else(|| project.no_epic(id))?;
+            ShowReply {
+                epic: Some(epic),
+                progress: Some(plan.epic_line(outline)),
+                stories: plan.stories_of(outline).map(|story| plan.story_line(story)).collect(),
+                problems: problems(layout::epic_file(id)),
+                ..nothing
+            }
+        }
+        Target::Story(id) => {
+            let story = plan.story(id).ok_or_else(|| project.no_story(id))?;
+            ShowReply {
+                story: Some(story_view(project, &plan, story)?),
+                tasks: story.tasks.iter().map(|task| plan.task_view(story, task)).collect(),
+                problems: problems(layout::story_dir(id)),
+                ..nothing
+            }
+        }
+        Target::Task(story, id) => ShowReply {
+            task: Some(task_view(project, &plan, story, id)?),
+            problems: problems(layout::task_file(story, id)),
+            ..nothing
+        },
+    })
+}
+
+fn story_view(project: &Project, plan: &Plan, outline: &StoryOutline) -> Result<StoryView> {
+    let story = project.story(&outline.id)?;
+    let StoryLine { id, title, status, landed, done, total, state, epic, waits_for, .. } =
+        plan.story_line(outline);
+    let record: Option<StoryRun> = project.state.get(&id)?;
+    let (pr, failure, spend) = record.map_or((None, None, None), |r| (r.pr, r.failure, r.spend));
+    Ok(StoryView {
+        branch: outline.has_branch.then(|| layout::branch(&id)),
+        journal: Some(project.journal(outline)?).filter(|journal| !journal.is_empty()),
+        pr: pr.or(story.pr),
+        description: story.description,
+        guidance: story.guidance,
+        done_when: story.done_when,
+        avoid: story.avoid,
+        id,
+        title,
+        status,
+        landed,
+        done,
+        total,
+        state,
+        epic,
+        waits_for,
+        failure,
+        spend,
+    })
+}
+
+/// A task in full, with the progress that `plan` gives it.
+pub(super) fn task_view(project: &Project, plan: &Plan, story: &str, id: &str) -> Result<TaskView> {
+    let task = project.task(story, id)?;
+    let outlines = plan.story(story).and_then(|story| Some((story, story.task(id)?)));
+    let (story, outline) = outlines
+        .ok_or_else(|| Error::new("not-found", format!("`{story}/{id}` has just changed")))?;
+    Ok(plan.task_view(story, outline).with_texts(task))
+}
+
+/// As little of the plan as answers for the target.
+pub(super) fn scope_of(target: Option<&Target>) -> Scope<'_> {
+    target.and_then(Target::story).map_or(Scope::All, |story| Scope::Story(story))
+}
+
+pub(super) fn is_within(story: &StoryOutline, target: Option<&Target>) -> bool {
+    match target {
+        None => true,
+        Some(Target::Epic(id)) => story.epic.as_deref() == Some(id),
+        Some(Target::Story(id) | Target::Task(id, _)) => story.id == **id,
+    }
+}

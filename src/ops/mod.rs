@@ -1,0 +1,95 @@
+//! One function for each operation: a request from `schema/` in, a reply from `schema/` out.
+
+pub mod checkpoint;
+pub mod create;
+pub mod delegate;
+pub mod demo;
+mod detach;
+pub mod done;
+pub mod edit;
+pub mod export;
+pub mod hook;
+pub mod import;
+pub mod init;
+pub mod look;
+pub mod recover;
+pub mod remove;
+pub mod session;
+pub mod status;
+pub mod work;
+pub mod worktree;
+
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::run::{Reporter, Workspace};
+use crate::schema::StoryId;
+use crate::store::Project;
+use crate::sys::{self, supervisor};
+
+/// The name of a caller who gives none.
+pub const HUMAN: &str = "human";
+
+/// The project that an operation works on, and who asks for it.
+pub struct Context<'a> {
+    pub project: Project,
+    /// Who is acting. Only a label: it grants nothing.
+    pub name: String,
+    pub reporter: &'a dyn Reporter,
+    /// The caller has said that it is an agent.
+    declared_agent: bool,
+}
+
+impl<'a> Context<'a> {
+    pub fn open(dir: &Path, name: Option<&str>, reporter: &'a dyn Reporter) -> Result<Self> {
+        Self::of(Project::find(dir)?, name, reporter)
+    }
+
+    pub fn of(project: Project, name: Option<&str>, reporter: &'a dyn Reporter) -> Result<Self> {
+        project.require_known_format()?;
+        let agent = sys::env("SAGA_AGENT");
+        let name = name.or(agent.as_deref()).unwrap_or(HUMAN).to_owned();
+        Ok(Self { project, name, reporter, declared_agent: agent.is_some() })
+    }
+
+    /// Whether the caller descends from one of this project's workers or gates.
+    pub fn is_below_worker(&self) -> bool {
+        supervisor::is_above(self.project.state.dir())
+    }
+
+    pub fn is_agent(&self) -> bool {
+        self.declared_agent || self.is_below_worker()
+    }
+
+    /// Refuses an agent. `action` completes "only a person can ...".
+    fn require_person(&self, action: &str) -> Result<()> {
+        if self.is_agent() { Err(not_allowed(action)) } else { Ok(()) }
+    }
+
+    /// Refuses a worker's agent, but not one that a person works with.
+    fn refuse_worker(&self, action: &str) -> Result<()> {
+        if self.is_below_worker() { Err(not_allowed(action)) } else { Ok(()) }
+    }
+
+    fn workspace(&self, story: &StoryId) -> Result<Workspace<'_>> {
+        Workspace::new(&self.project, story, &self.name, self.reporter)
+    }
+
+    /// The story's workspace with its lease, cleared of whatever a dead worker left.
+    fn leased(&self, story: &StoryId) -> Result<(Workspace<'_>, crate::state::Lease)> {
+        let lease = self.project.state.lease(story)?.ok_or_else(|| busy(story))?;
+        let space = self.workspace(story)?;
+        space.clear_dead_worker()?;
+        Ok((space, lease))
+    }
+}
+
+fn not_allowed(action: &str) -> Error {
+    Error::new("not-allowed", format!("only a person can {action}, and this caller is an agent"))
+        .help("ask a person to do it")
+}
+
+fn busy(story: &str) -> Error {
+    Error::not_yet("busy", format!("a worker is running story `{story}`"))
+        .help(format!("wait for it, or stop it with `saga session stop {story}`"))
+}

@@ -1,0 +1,192 @@
+//! `saga session`: workers, alive and past.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use super::Context;
+use crate::claude::stream::{Lines, readable};
+use crate::error::{Error, Result, did_you_mean};
+use crate::schema::{
+    Session, SessionListReply, SessionListRequest, SessionLogsReply, SessionRequest, SessionStatus,
+    SessionStopReply, WorkerRecord,
+};
+use crate::state::State;
+use crate::sys::{Cmd, fs};
+
+pub fn list(context: &Context, request: SessionListRequest) -> Result<SessionListReply> {
+    let state = &context.project.state;
+    let mut workers = workers(state)?;
+    if !request.all {
+        let mut seen = HashSet::new();
+        workers.reverse();
+        workers.retain(|worker| seen.insert(worker.story.clone()));
+        workers.reverse();
+    }
+    let sessions = workers.iter().map(|worker| session(state, worker)).collect::<Result<_>>()?;
+    Ok(SessionListReply { sessions, workers })
+}
+
+fn session(state: &State, worker: &WorkerRecord) -> Result<Session> {
+    let log = state.log_path(&worker.name);
+    let lines = last_lines(state, worker, 16 << 10)?;
+    let preview = lines[lines.len().saturating_sub(5)..].join("\n");
+    Ok(Session {
+        name: worker.name.clone(),
+        epic_slug: worker.epic.clone().unwrap_or_default(),
+        story_slug: worker.story.to_string(),
+        status: if is_alive(state, worker)? {
+            SessionStatus::Running
+        } else {
+            SessionStatus::Completed
+        },
+        output_available: log.exists(),
+        output_file: log.to_string_lossy().into_owned(),
+        start_time: worker.started,
+        end_time: worker.ended,
+        output_preview: Some(preview).filter(|preview| !preview.is_empty()),
+    })
+}
+
+/// The end of a log.
+pub fn logs(context: &Context, request: SessionRequest) -> Result<SessionLogsReply> {
+    let state = &context.project.state;
+    let worker = newest(state, request.name.as_deref())?;
+    Ok(SessionLogsReply {
+        file: state.log_path(&worker.name).to_string_lossy().into_owned(),
+        running: is_alive(state, &worker)?,
+        lines: last_lines(state, &worker, 256 << 10)?,
+        name: worker.name,
+    })
+}
+
+/// How `stream` gives a log.
+#[derive(Clone, Copy)]
+pub struct Streaming {
+    /// Go on until the worker ends.
+    pub follow: bool,
+    pub raw: bool,
+}
+
+/// A whole log, line by line, in bounded memory. `sink` returns false to end it.
+pub fn stream(
+    context: &Context,
+    request: SessionRequest,
+    how: Streaming,
+    sink: &mut dyn FnMut(&str) -> bool,
+) -> Result<()> {
+    let state = &context.project.state;
+    let worker = newest(state, request.name.as_deref())?;
+    let log = state.log_path(&worker.name);
+    let mut lines = None;
+    let mut give = |line: String| match how.raw {
+        true => sink(&line),
+        false => readable(&line).iter().filter(|line| !line.is_empty()).all(|line| sink(line)),
+    };
+    loop {
+        // Asked first, so that what the worker writes as it ends is still read.
+        let more_to_come = how.follow && is_alive(state, &worker)?;
+        if lines.is_none() && log.exists() {
+            lines = Some(Lines::open(&log, 0)?);
+        }
+        while let Some(line) = lines.as_mut().map_or(Ok(None), Lines::next_line)? {
+            if !give(line) {
+                return Ok(());
+            }
+        }
+        if !more_to_come {
+            lines.map(|mut lines| lines.rest()).filter(|rest| !rest.is_empty()).map(give);
+            return Ok(());
+        }
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
+/// Attaches the terminal to the worker's tmux session. False if it lives in none.
+pub fn attach(context: &Context, request: &SessionRequest) -> Result<bool> {
+    let state = &context.project.state;
+    let worker = newest(state, request.name.as_deref())?;
+    let Some(socket) =
+        worker.tmux.as_ref().filter(|_| state.is_run_alive(&worker.run).unwrap_or(false))
+    else {
+        return Ok(false);
+    };
+    Cmd::new("tmux")
+        .without_env("TMUX")
+        .args(["-L", socket, "attach-session"])
+        .interact()
+        .map(|()| true)
+}
+
+/// Stops a worker, a run or all runs, and waits until they and their agents are gone.
+pub fn stop(context: &Context, request: SessionRequest) -> Result<SessionStopReply> {
+    context.refuse_worker("stop a worker")?;
+    let state = &context.project.state;
+    let name = request.name.as_deref();
+    let mut runs = state.live_runs()?;
+    runs.retain(|run| name.is_none_or(|name| name == run));
+    let mut stopping = Vec::new();
+    for worker in workers(state)?.into_iter().filter(|w| name.is_none_or(|name| is_named(w, name)))
+    {
+        if is_alive(state, &worker)? {
+            stopping.push(worker);
+        }
+    }
+    if stopping.is_empty() && runs.is_empty() && name.is_some() {
+        newest(state, name)?;
+    }
+    let mut names = runs.iter().chain(stopping.iter().map(|worker| &worker.name));
+    names.try_for_each(|name| state.request_stop(name))?;
+
+    let deadline = Instant::now() + Duration::from_secs(30);
+    let any_alive = || {
+        let workers = stopping.iter().map(|worker| is_alive(state, worker));
+        let alive: Vec<bool> =
+            workers.chain(runs.iter().map(|run| state.is_run_alive(run))).collect::<Result<_>>()?;
+        Ok::<_, Error>(alive.contains(&true))
+    };
+    while any_alive()? {
+        if Instant::now() > deadline {
+            return Err(Error::not_yet(
+                "still-running",
+                "the stop is asked for, but has not happened in 30 s",
+            )
+            .help("`saga session list --json` gives the process id"));
+        }
+        std::thread::sleep(Duration::from_millis(25));
+    }
+    Ok(SessionStopReply { stopped: stopping.into_iter().map(|worker| worker.name).collect() })
+}
+
+fn workers(state: &State) -> Result<Vec<WorkerRecord>> {
+    let mut workers: Vec<WorkerRecord> = state.all()?;
+    workers.sort_by_key(|worker| worker.started);
+    Ok(workers)
+}
+
+fn is_named(worker: &WorkerRecord, name: &str) -> bool {
+    [Some(&*worker.name), Some(&worker.story), Some(&worker.run), worker.epic.as_deref()]
+        .contains(&Some(name))
+}
+
+fn newest(state: &State, name: Option<&str>) -> Result<WorkerRecord> {
+    let workers = workers(state)?;
+    let found = workers.iter().rfind(|worker| name.is_none_or(|name| is_named(worker, name)));
+    found.cloned().ok_or_else(|| {
+        let message = name.map_or("no worker has run yet".to_owned(), |name| {
+            format!("no worker of `{name}` has run")
+        });
+        Error::new("not-found", message).help("`saga session list` shows the workers").maybe_help(
+            name.and_then(|name| did_you_mean(name, workers.iter().map(|w| w.story.as_str()))),
+        )
+    })
+}
+
+fn is_alive(state: &State, worker: &WorkerRecord) -> Result<bool> {
+    Ok(worker.ended.is_none()
+        && state.live_worker(&worker.story)?.is_some_and(|live| live.name == worker.name))
+}
+
+fn last_lines(state: &State, worker: &WorkerRecord, bytes: u64) -> Result<Vec<String>> {
+    let tail = fs::tail(&state.log_path(&worker.name), 0, bytes)?;
+    Ok(tail.lines().flat_map(readable).filter(|line| !line.is_empty()).collect())
+}

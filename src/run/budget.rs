@@ -1,0 +1,173 @@
+//! Limits on money, time and cycles, and pauses for a provider's own limits.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::Workspace;
+use crate::claude::stream::Summary;
+use crate::error::{Error, Result};
+use crate::schema::{RunRequest, Spend, StoryRun, WorkerSettings};
+use crate::state::State;
+use crate::sys;
+
+/// What all workers of one run share.
+pub struct RunBudget {
+    max_cost: Option<f64>,
+    deadline: Option<Instant>,
+    stories: Vec<String>,
+    shared: Mutex<Shared>,
+}
+
+struct Shared {
+    /// Dollars that running agents may still spend.
+    promised: f64,
+    promises: usize,
+    workers: usize,
+    paused_until: Instant,
+}
+
+/// An agent process's part of the cost limit, until it is dropped.
+pub struct Allowance<'a> {
+    budget: &'a RunBudget,
+    pub dollars: Option<f64>,
+}
+
+impl RunBudget {
+    pub fn new(request: &RunRequest, stories: Vec<String>) -> Self {
+        let now = Instant::now();
+        Self {
+            max_cost: request.max_cost,
+            deadline: request.max_time.map(|minutes| now + sys::minutes(minutes)),
+            stories,
+            shared: Mutex::new(Shared {
+                promised: 0.0,
+                promises: 0,
+                workers: 1,
+                paused_until: now,
+            }),
+        }
+    }
+
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn set_workers(&self, workers: usize) {
+        self.shared().workers = workers;
+    }
+
+    pub fn is_out_of_time(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    /// No worker starts an agent before this time has passed.
+    pub fn pause(&self, time: Duration) {
+        let mut shared = self.shared();
+        shared.paused_until = shared.paused_until.max(Instant::now() + time);
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.shared().paused_until > Instant::now()
+    }
+
+    /// Shares out what is left, so that agents at work together cannot each spend all of it.
+    /// `None` while all that is left is promised to others.
+    pub fn allow(&self, state: &State, own_limit: Option<f64>) -> Result<Option<Allowance<'_>>> {
+        let mut shared = self.shared();
+        let mut dollars = own_limit;
+        if let Some(limit) = self.max_cost {
+            let records = self.stories.iter().map(|story| state.get::<StoryRun>(story));
+            let records: Vec<_> = records.collect::<Result<_>>()?;
+            let spent: f64 = records.into_iter().filter_map(|r| Some(r?.spend?.cost_usd)).sum();
+            if spent >= limit {
+                let message = format!("the run has cost ${spent:.2}, and its limit is ${limit:.2}");
+                return Err(
+                    Error::not_yet("limit", message).help("run again with a higher `--max-cost`")
+                );
+            }
+            let free = limit - spent - shared.promised;
+            if shared.promises > 0 && free < 0.001 {
+                return Ok(None);
+            }
+            let share = free / shared.workers.saturating_sub(shared.promises).max(1) as f64;
+            dollars = Some(own_limit.map_or(share, |own| own.min(share)));
+        }
+        shared.promised += dollars.unwrap_or(0.0);
+        shared.promises += 1;
+        Ok(Some(Allowance { budget: self, dollars }))
+    }
+}
+
+impl Drop for Allowance<'_> {
+    fn drop(&mut self) {
+        let mut shared = self.budget.shared();
+        shared.promised -= self.dollars.unwrap_or(0.0);
+        shared.promises -= 1;
+    }
+}
+
+/// One story's use in one run.
+pub struct StoryBudget {
+    started: Instant,
+    /// Time spent waiting for the provider, which is no working time.
+    pub paused: Duration,
+    pub pauses_in_a_row: u32,
+    pub cycles: u64,
+}
+
+impl StoryBudget {
+    pub fn start() -> Self {
+        Self { started: Instant::now(), paused: Duration::ZERO, pauses_in_a_row: 0, cycles: 0 }
+    }
+
+    /// The error for a time limit that has been reached, if one has.
+    pub fn time_limit(&self, run: &RunBudget, settings: &WorkerSettings) -> Option<Error> {
+        let worked = self.started.elapsed().saturating_sub(self.paused);
+        let message = match run.deadline {
+            Some(_) if run.is_out_of_time() => {
+                "the run reached its time limit (--max-time)".to_owned()
+            }
+            None if worked >= sys::minutes(settings.minutes()) => {
+                format!("it reached the limit of {} minutes (worker.maxTime)", settings.minutes())
+            }
+            _ => return None,
+        };
+        Some(Error::not_yet("limit", message))
+    }
+
+    pub fn cycle_limit(&self, request: &RunRequest, settings: &WorkerSettings) -> Option<Error> {
+        let limit = request.max_cycles.map_or(settings.cycles(), |limit| limit.get());
+        let message = format!("it reached the limit of {limit} agent processes (--max-cycles)");
+        (self.cycles >= limit).then(|| Error::not_yet("limit", message))
+    }
+}
+
+impl Workspace<'_> {
+    /// What the story may still spend, if it has a limit of its own.
+    pub(super) fn dollars_left(&self, settings: &WorkerSettings) -> Result<Option<f64>> {
+        let Some(limit) = settings.max_cost else { return Ok(None) };
+        let spent = self.record()?.spend.map_or(0.0, |spend| spend.cost_usd);
+        if spent >= limit {
+            let message = format!("it has cost ${spent:.2}, and its limit is ${limit:.2}");
+            return Err(
+                Error::not_yet("limit", message).help("raise `worker.maxCost` in the settings")
+            );
+        }
+        Ok(Some(limit - spent))
+    }
+
+    /// Adds the last agent process to the story's spend. Its cost is read from its log, so this
+    /// also works for one whose worker was killed.
+    pub(super) fn book_spend(&self, seconds: f64) -> Result<()> {
+        let record = self.record()?;
+        let Some(position) = record.metering else { return Ok(()) };
+        let log = self.project.state.log_path(&position.worker);
+        let summary = record.native.map(|_| Summary::of_log(&log, position.offset)).transpose()?;
+        let result = summary.and_then(|summary| summary.result).unwrap_or_default();
+        let used = Spend { cost_usd: result.cost, tokens: result.tokens, cycles: 1, seconds };
+        self.update(|record| {
+            record.spend = Some(record.spend.take().unwrap_or(Spend::NONE).plus(used));
+            record.metering = None;
+        })
+    }
+}

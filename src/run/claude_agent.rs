@@ -1,0 +1,237 @@
+//! A cycle of Claude Code: hydrate its list, follow its output, and collect what it claims.
+
+use std::time::Duration;
+
+use super::Event;
+use super::agent::{Cycle, Ending, Halt};
+use super::complete::passed;
+use super::worker::Worker;
+use crate::briefing::Job;
+use crate::claude::launch::Launch;
+use crate::claude::native;
+use crate::claude::stream::{self, Lines, Summary};
+use crate::error::{Error, Result};
+use crate::git::message::{self, one_line};
+use crate::plan::layout;
+use crate::schema::{NativeList, StoryRun, Task, TaskStatus};
+use crate::store::parse_plan_file;
+use crate::sys::fs::{self, FILE_LIMIT};
+use crate::sys::{self, Exit};
+
+/// How long Claude Code may stay after its result.
+const LINGERING: Duration = Duration::from_secs(5);
+
+impl Worker<'_> {
+    pub(super) fn run_claude(&self, cycle: &Cycle) -> Result<Ending> {
+        let (space, config) = (&self.space, &cycle.definitions.config);
+        let with_progress = |task: &Task| {
+            let done =
+                cycle.definitions.outline.task(&task.id).is_some_and(|task| task.is_complete());
+            Task {
+                status: if done { TaskStatus::Completed } else { TaskStatus::Pending },
+                ..task.clone()
+            }
+        };
+        let tasks: Vec<Task> = cycle.definitions.tasks.iter().map(with_progress).collect();
+        let list = native::hydrate(&space.story, &tasks)?;
+        let prompt = self.prompt(cycle, cycle.task.map_or(Job::Repair, Job::List))?;
+        let model = config.worker().model;
+        let launch = Launch {
+            config,
+            list: &list,
+            model: model.as_deref(),
+            max_cost: cycle.dollars,
+            dir: cycle.dir,
+        };
+        let cmd = launch.arguments(cycle.runner.command(&prompt, None))?;
+        let cmd = cmd.env("SAGA_STORY_TASK_LIST_ID", &list.id);
+
+        let mut follower = Follower {
+            worker: self,
+            cycle,
+            lines: Lines::open(&cycle.log, cycle.offset)?,
+            summary: Summary::default(),
+            shown: space.record()?,
+        };
+        let exit = self.supervise(cycle, cmd, &prompt, Some(list.clone()), &mut |silence| {
+            let summary = follower.catch_up()?;
+            let no_tools =
+                (summary.has_task_tools == Some(false)).then(|| Halt::Fatal(absent("task tools")));
+            Ok(no_tools.or((summary.at_rest && silence > LINGERING).then_some(Halt::Lingering)))
+        });
+        follower.catch_up()?;
+        let claims = self.missed_claims(&list, &tasks);
+        native::remove(&list)?;
+        self.ending(cycle, exit?, &follower.summary, claims?)
+    }
+
+    /// Completions that the agent wrote into its list or a task's file, and no hook has gated.
+    fn missed_claims(&self, list: &NativeList, tasks: &[Task]) -> Result<Vec<String>> {
+        let (in_list, gated) = (native::completed(list)?, self.space.record()?.completed);
+        let in_file = |task: &Task| {
+            let path = self.space.dir().join(layout::task_file(&self.space.story, &task.id));
+            let bytes = fs::read(&path, FILE_LIMIT).ok().flatten();
+            let read = bytes.and_then(|bytes| parse_plan_file::<Task>(&bytes, &task.id).ok());
+            read.is_some_and(|read| read.value.status == TaskStatus::Completed)
+        };
+        let open =
+            tasks.iter().filter(|t| t.status != TaskStatus::Completed && !gated.contains(&t.id));
+        let claimed = open.filter(|task| in_list.contains(&task.id) || in_file(task));
+        Ok(claimed.map(|task| task.id.to_string()).collect())
+    }
+
+    fn ending(
+        &self,
+        cycle: &Cycle,
+        exit: Exit<Halt>,
+        summary: &Summary,
+        claims: Vec<String>,
+    ) -> Result<Ending> {
+        let space = &self.space;
+        for server in &summary.failed_servers {
+            space.say(Event::Warning(format!("the MCP server `{server}` did not start")))?;
+        }
+        let code = match exit {
+            Exit::Code(code) => code,
+            Exit::Stopped(Halt::Lingering) => 0,
+            Exit::Stopped(Halt::Fatal(error)) if error.code() == "unsupported" => {
+                return Err(self.run.abort(error));
+            }
+            Exit::Stopped(halt) => return halt.into_ending(),
+        };
+        if summary.has_task_tools == Some(false) {
+            return Err(self.run.abort(absent("task tools")));
+        }
+        let Some(result) = &summary.result else {
+            let said = fs::tail(&cycle.log, cycle.offset, 600)?;
+            return match summary.has_task_tools {
+                None if claims.is_empty() => {
+                    let message = format!("Claude Code did not start (exit code {code}): {said}");
+                    Err(self.run.abort(Error::new("runner-failed", message)))
+                }
+                _ if claims.is_empty() => {
+                    Ok(Ending::Failed(format!("Claude Code exited with code {code} and no result")))
+                }
+                _ => Ok(Ending::Claims(claims)),
+            };
+        };
+        if !result.denied_tools.is_empty() {
+            let mut tools = result.denied_tools.clone();
+            tools.sort();
+            tools.dedup();
+            let tools = tools.join(", ");
+            space.say(Event::Warning(format!(
+                "the agent was denied {tools}; see `saga session logs {}` and worker.allowedTools",
+                space.story
+            )))?;
+        }
+        if !claims.is_empty() {
+            return Ok(Ending::Claims(claims));
+        }
+        if result.is_error && result.subtype == "success" {
+            return self.provider_error(result, summary.resets_at);
+        }
+        let record = space.record()?;
+        if !record.native.is_some_and(|list| list.hooked) {
+            return Err(self.run.abort(absent("hooks")));
+        }
+        let out_of_room = result.subtype == "error_max_budget_usd"
+            || summary.context > cycle.definitions.config.worker().tokens_per_session();
+        Ok(match cycle.task {
+            // The next process goes on where this one had to stop.
+            _ if out_of_room => Ending::Claims(Vec::new()),
+            None if !result.is_error => Ending::Claims(Vec::new()),
+            _ => {
+                let said: String = one_line(&result.text).chars().take(300).collect();
+                let said = if said.is_empty() {
+                    result.subtype.clone()
+                } else {
+                    format!("it said: {said}")
+                };
+                Ending::Failed(format!("the agent ended without completing a task ({said})"))
+            }
+        })
+    }
+
+    /// Claude Code reports these as `success` with `is_error`.
+    fn provider_error(&self, result: &stream::Ending, resets_at: Option<i64>) -> Result<Ending> {
+        let text = one_line(&result.text);
+        let says = |words: &[&str]| words.iter().any(|word| text.to_lowercase().contains(word));
+        let status = result.http_status;
+        let is_limit = matches!(status, Some(429 | 529))
+            || (status.is_none()
+                && says(&["429", "529", "rate limit", "usage limit", "your limit", "overloaded"]));
+        let is_key = matches!(status, Some(401..=403))
+            || says(&["authenticat", "api key", "/login", "logged in", "credit balance"]);
+        if is_limit {
+            let wait = resets_at.and_then(|at| u64::try_from(at - sys::now().as_second()).ok());
+            return Ok(Ending::Pause(text, wait.map(Duration::from_secs)));
+        }
+        if is_key {
+            let error =
+                Error::new("no-access", format!("Claude Code has no access to its model: {text}"));
+            return Err(self
+                .run
+                .abort(error.help("log in with `claude`, or set a valid ANTHROPIC_API_KEY")));
+        }
+        // An outage may pass; a request that the provider refuses will not.
+        match status.is_none_or(|status| status >= 500) && self.budget.pauses_in_a_row < 3 {
+            true => Ok(Ending::Pause(text, None)),
+            false => {
+                Err(Error::new("provider-error", format!("Claude Code's model failed: {text}")))
+            }
+        }
+    }
+}
+
+fn absent(what: &str) -> Error {
+    Error::new("unsupported", format!("Claude Code ran without its {what}, which saga needs")).help(
+        "update Claude Code and check its settings, or use `--exec 'claude -p --permission-mode acceptEdits'`",
+    )
+}
+
+/// Shows what the agent does, and what its hooks, which are other processes, have decided.
+struct Follower<'a> {
+    worker: &'a Worker<'a>,
+    cycle: &'a Cycle<'a>,
+    lines: Lines,
+    summary: Summary,
+    shown: StoryRun,
+}
+
+impl Follower<'_> {
+    fn catch_up(&mut self) -> Result<&Summary> {
+        let space = &self.worker.space;
+        let show = |event: Event| space.reporter.report(&space.story, &event);
+        let mut heard = false;
+        while let Some(line) = self.lines.next_line()? {
+            self.summary.take(&line);
+            heard = true;
+            if let Some(call) =
+                stream::readable(&line).iter().find_map(|line| line.strip_prefix("> "))
+            {
+                show(Event::Doing(call.to_owned()));
+            }
+        }
+        if !heard {
+            return Ok(&self.summary);
+        }
+        let now = space.record()?;
+        if let Some(failure) = now.failure.as_ref().filter(|_| now.attempts > self.shown.attempts) {
+            let task = failure.task.as_deref().unwrap_or_default();
+            show(Event::Failed(format!(
+                "{task}: attempt {} failed: {}",
+                now.attempts, failure.summary
+            )));
+        }
+        if let Some(tip) = now.tip.as_ref().filter(|_| now.tip != self.shown.tip) {
+            for commit in space.repo.commits(self.shown.tip.as_deref(), tip)? {
+                let steps = message::steps(&commit.message).into_iter();
+                let tasks = steps.filter_map(|step| self.cycle.definitions.task(step.task).ok());
+                tasks.for_each(|task| show(passed(task, &commit.id)));
+            }
+        }
+        self.shown = now;
+        Ok(&self.summary)
+    }
+}

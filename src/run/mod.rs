@@ -1,0 +1,57 @@
+//! Delegating work: the scheduler, the worker of each story, and the merge queue.
+
+mod agent;
+mod budget;
+mod claude_agent;
+mod complete;
+mod conflicts;
+mod hooks;
+mod land;
+mod plan_commit;
+mod pull_request;
+mod replay;
+mod runner;
+mod schedule;
+mod snapshot;
+mod stop;
+mod worker;
+mod workspace;
+mod worktree;
+
+pub use complete::{Agent, Verdict};
+pub use hooks::worker_event;
+pub use plan_commit::commit_working_copy;
+pub use runner::Runner;
+pub use schedule::{Run, Selection, end_watch};
+pub use stop::carry_out_answer;
+pub use workspace::Workspace;
+pub use worktree::configure;
+
+/// Marks every process that a worker's agents start, with the worker's name.
+pub const WORKER_VARIABLE: &str = "SAGA_WORKER";
+
+/// Something that happened to a story.
+pub enum Event {
+    /// A worker has taken the story.
+    Began,
+    /// What the worker is doing now. Only a live display shows it.
+    Doing(String),
+    Step(String),
+    Passed(String),
+    Failed(String),
+    Warning(String),
+    /// The story's worker has ended.
+    Ended,
+}
+
+/// Whoever shows progress.
+pub trait Reporter: Sync {
+    fn report(&self, story: &str, event: &Event);
+}
+
+/// For callers that show no progress.
+pub struct Unreported;
+
+impl Reporter for Unreported {
+    fn report(&self, _: &str, _: &Event) {}
+}

@@ -1,0 +1,140 @@
+//! Commits made from a user's checkout: the plan before a run, and a task done by hand.
+
+use std::path::Path;
+
+use super::{Event, Workspace};
+use crate::error::{Error, Result};
+use crate::git::{Change, Checkout, Files, Index, Repo, short};
+use crate::plan::{layout, merge};
+use crate::schema::{self, Task, TaskStatus};
+use crate::store::{Edit, Project, parse_plan_file};
+
+const MESSAGE: &str = "plan: update the plan\n";
+
+impl Workspace<'_> {
+    /// Commits the uncommitted files under `.saga/` to the base, and nothing else of the user's.
+    pub fn commit_plan(&self, base: &str) -> Result<()> {
+        // A half-done landing must be finished first, or its statuses would go in without their code.
+        drop(self.repo.exclusive()?);
+        let on_base = self.repo.main.branch()?.as_deref() == Some(base);
+        if on_base && self.repo.main.dirt(layout::SAGA)?.is_empty() {
+            return Ok(());
+        }
+        self.undo_statuses(layout::STORIES)?;
+        let Some(commit) = commit_files(self.project, base, &self.story, on_base)? else {
+            return Ok(());
+        };
+        self.say(Event::Step(format!("committed the plan to {base} as {}", short(&commit))))
+    }
+
+    /// Takes back each `completed` that was written into the main checkout while agents ran.
+    pub(super) fn undo_statuses(&self, dir: &str) -> Result<()> {
+        let undone = self.project.undo_unbacked_completions(dir)?;
+        undone.iter().try_for_each(|(story, task)| self.say(status_undone(story, task)))
+    }
+}
+
+pub(super) fn status_undone(story: &str, task: &Task) -> Event {
+    Event::Warning(format!(
+        "{story}/{0} was marked completed in its file while agents ran, and is pending again; \
+         `saga done {story}/{0}` completes it",
+        task.id
+    ))
+}
+
+fn commit_files(
+    project: &Project,
+    base: &str,
+    story: &str,
+    on_base: bool,
+) -> Result<Option<String>> {
+    let repo = project.repo()?;
+    let edit = project.edit()?;
+    let git = repo.exclusive()?;
+    let mut files = uncommitted_plan_files(&edit)?;
+    let tip = repo.branch_tip(base)?;
+    let tree = tip.clone().map_or_else(|| repo.empty_tree(), Ok)?;
+    if !on_base {
+        // The story may be committed on the user's branch, and still unknown to the base.
+        let head = repo.main.head()?.map_or_else(|| repo.empty_tree(), Ok)?;
+        let lacking = repo.changes(&tree, &head)?.into_iter().filter(|change| change.old.is_none());
+        let dir = layout::story_dir(story);
+        files.extend(lacking.filter(|change| change.path.starts_with(&dir)).map(|c| c.name()));
+    }
+    let index = Index::of_tree(repo, tip.as_deref())?;
+    index.add(files.iter().map(Path::new))?;
+    let mut changes = repo.changes(&tree, &index.write_tree()?)?;
+    if !on_base {
+        changes =
+            changes.into_iter().map(|change| keep_progress(repo, change)).collect::<Result<_>>()?;
+        changes.retain(|change| change.old != change.new);
+    }
+    if changes.is_empty() {
+        return Ok(None);
+    }
+    let commit = repo.commit(
+        &repo.edit_tree(&tree, &changes)?,
+        &Vec::from_iter(tip.as_deref()),
+        MESSAGE,
+        &[],
+    )?;
+    git.move_branch(
+        base,
+        tip.as_deref(),
+        &commit,
+        if on_base { Files::Keep } else { Files::Update },
+    )?;
+    Ok(Some(commit))
+}
+
+/// The plan files of the main checkout that a run would commit. A change that waits for a
+/// person's approval is not among them.
+pub fn uncommitted_plan_files(edit: &Edit) -> Result<Vec<String>> {
+    let dirt = edit.repo()?.main.dirt(layout::SAGA)?.into_iter();
+    let dirt = dirt.filter(|dirt| !dirt.path.starts_with(layout::WORKTREES));
+    let mut files: Vec<String> =
+        dirt.map(|dirt| dirt.path.to_string_lossy().into_owned()).collect();
+    let suspect = edit.suspect_files(&files)?;
+    files.retain(|file| !suspect.contains(file) && !file.contains("/.saga-draft"));
+    Ok(files)
+}
+
+/// A checkout of another branch does not see what has landed on the base, and must not undo it.
+fn keep_progress(repo: &Repo, mut change: Change) -> Result<Change> {
+    let name = change.name();
+    let (Some(old), Some(new)) = (&change.old, &change.new) else { return Ok(change) };
+    let (old, new) = (repo.content(Some(old))?, repo.content(Some(new))?);
+    if let Some((_, id)) = layout::task_of(&name)
+        && let (Ok(old), Ok(new)) =
+            (parse_plan_file::<Task>(&old, id), parse_plan_file::<Task>(&new, id))
+        && old.value.status == TaskStatus::Completed
+    {
+        let text = schema::to_text(&Task { status: old.value.status, ..new.value })?;
+        change.new = Some(repo.store(text.as_bytes())?);
+    } else if name.ends_with("/journal.md") {
+        let old = String::from_utf8_lossy(&old);
+        let text = merge::journal(&old, &old, &String::from_utf8_lossy(&new));
+        change.new = Some(repo.store(text.as_bytes())?);
+    }
+    Ok(change)
+}
+
+/// Commits a snapshot of a person's working copy, with one plan file as it is on disk now.
+pub fn commit_working_copy(
+    repo: &Repo,
+    checkout: &Checkout,
+    snapshot: &Index,
+    file: &str,
+    message: &str,
+) -> Result<String> {
+    let branch = checkout.branch()?.ok_or_else(|| {
+        Error::new("no-branch", "no branch is checked out")
+            .help("the status is written; commit by hand")
+    })?;
+    snapshot.add([Path::new(file)])?;
+    let head = checkout.head()?;
+    let parents = Vec::from_iter(head.as_deref());
+    let commit = repo.commit(&snapshot.write_tree()?, &parents, message, &checkout.identity()?)?;
+    repo.exclusive()?.move_branch(&branch, head.as_deref(), &commit, Files::Keep)?;
+    Ok(commit)
+}

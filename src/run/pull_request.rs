@@ -1,0 +1,139 @@
+//! Landing through a pull request, with `gh`. Every step can be repeated.
+
+use serde::Deserialize;
+
+use super::snapshot::Draft;
+use super::{Event, Workspace};
+use crate::error::{Error, Result};
+use crate::git::{branch_ref, message};
+use crate::plan::layout;
+use crate::schema::{self, Story};
+use crate::sys::Cmd;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PullRequest {
+    url: String,
+    #[serde(default)]
+    state: String,
+    is_draft: Option<bool>,
+}
+
+impl Workspace<'_> {
+    /// The remote that the base follows, else `origin`, else the only one.
+    pub fn remote(&self, base: &str) -> Result<String> {
+        let followed =
+            self.repo.git(["config", &format!("branch.{base}.remote")]).text_or_none()?;
+        let listing = self.repo.git(["remote"]).text()?;
+        let remotes: Vec<&str> = listing.lines().collect();
+        let only = remotes.first().copied().filter(|_| remotes.len() == 1);
+        let mut choices = [followed.as_deref(), Some("origin"), only].into_iter().flatten();
+        choices.find(|name| remotes.contains(name)).map(str::to_owned).ok_or_else(|| {
+            Error::new("no-remote", "a pull request needs a remote to push to")
+                .help("add one with `git remote add origin URL`, or use `--land merge`")
+        })
+    }
+
+    /// Whether a pull request holds the very tip, which has then passed its gates before.
+    pub(super) fn is_pushed(&self) -> Result<bool> {
+        let record = self.record()?;
+        let copy = format!("refs/remotes/{}/{}", self.remote(&record.base)?, self.branch());
+        Ok(record.pr.is_some() && self.repo.resolve(&copy)? == record.tip)
+    }
+
+    /// Pushes, opens a draft, stores its address in `story.json`, and marks it ready.
+    pub(super) fn open_pull_request(&self) -> Result<()> {
+        let (record, story) = (self.record()?, self.project.story(&self.story)?);
+        let (base, branch) = (&record.base, self.branch());
+        let found = self.find_pull_request(record.pr.as_deref())?;
+        if let Some(merged) = found.as_ref().filter(|found| found.state == "MERGED") {
+            let message =
+                format!("{} is merged, but the local `{base}` does not have it yet", merged.url);
+            return Err(Error::not_yet("not-pulled", message).help("git pull"));
+        }
+        self.push(base)?;
+        let (url, is_draft) = match (found, record.pr) {
+            (Some(closed), _) if closed.state == "CLOSED" => {
+                let message = format!("{} was closed without a merge", closed.url);
+                return Err(
+                    Error::not_yet("closed", message).help(format!("gh pr reopen {}", closed.url))
+                );
+            }
+            (Some(open), _) => (open.url, open.is_draft.unwrap_or(true)),
+            (None, Some(known)) => (known, true),
+            (None, None) => {
+                let create =
+                    self.gh(["pr", "create", "--draft", "--base", base, "--head", &branch]);
+                let title = message::one_line(&story.title);
+                let body = self.description(&story)?;
+                let printed =
+                    create.args(["--title", &title, "--body-file", "-"]).input(body).text()?;
+                let url = printed.split_whitespace().rfind(|word| word.starts_with("http"));
+                let url = url
+                    .ok_or_else(|| Error::new("subprocess", "`gh pr create` printed no address"))?;
+                (url.to_owned(), true)
+            }
+        };
+        self.store_address(&story, &url)?;
+        self.push(base)?;
+        if is_draft {
+            self.gh(["pr", "ready", &url]).run()?;
+        }
+        self.say(Event::Passed(format!("pull request {url} is ready")))
+    }
+
+    /// The story's own pull request, or else an open one for its branch.
+    fn find_pull_request(&self, known: Option<&str>) -> Result<Option<PullRequest>> {
+        let list = self.gh(["pr", "list", "--head", &self.branch(), "--state", "all"]);
+        let printed = list.args(["--json", "url,state,isDraft"]).text()?;
+        let all: Vec<PullRequest> = match printed.trim() {
+            "" => Vec::new(),
+            json => serde_json::from_str(json).map_err(|error| {
+                Error::new("subprocess", format!("cannot read what `gh pr list` printed: {error}"))
+            })?,
+        };
+        let is_ours = |pr: &PullRequest| {
+            Some(&*pr.url) == known || !matches!(&*pr.state, "MERGED" | "CLOSED")
+        };
+        Ok(all.into_iter().find(is_ours))
+    }
+
+    fn store_address(&self, story: &Story, url: &str) -> Result<()> {
+        let _turn = self.take_turn()?;
+        if self.record()?.pr.as_deref() == Some(url) {
+            return Ok(());
+        }
+        let text = schema::to_text(&story.clone().with_pr(url))?;
+        let draft = Draft {
+            message: message::story("plan", &self.story, "link the pull request", &self.actor),
+            files: vec![(layout::story_file(&self.story), text)],
+            entry: None,
+            note: &|record| record.pr = Some(url.to_owned()),
+        };
+        self.commit(&self.snapshot_of_tip()?, draft).map(drop)
+    }
+
+    /// Overwrites only what saga itself pushed before.
+    fn push(&self, base: &str) -> Result<()> {
+        let (remote, name) = (self.remote(base)?, branch_ref(&self.branch()));
+        // Once there is a pull request, the branch only grows, and nothing is ever forced.
+        let lease =
+            self.record()?.pr.is_none().then_some(["--force-with-lease", "--force-if-includes"]);
+        let push = self.worktree()?.git(["push", "--quiet"]).args(lease.into_iter().flatten());
+        push.args(["--", &remote, &format!("{name}:{name}")]).run()
+    }
+
+    fn description(&self, story: &Story) -> Result<String> {
+        let tasks = self.trusted()?.tasks.into_iter().map(|task| {
+            let gate = task.gate().map(|gate| format!("passed `{}`", message::one_line(gate)));
+            format!("- [x] {} ({})\n", task.subject, gate.as_deref().unwrap_or("unverified"))
+        });
+        // GitHub refuses a longer body.
+        let text = format!("{}\n\n## Tasks\n\n{}", story.description, tasks.collect::<String>());
+        Ok(text.trim_start().chars().take(60_000).collect())
+    }
+
+    fn gh<const N: usize>(&self, args: [&str; N]) -> Cmd {
+        Cmd::new("gh").dir(&self.project.root).env("GH_PROMPT_DISABLED", "1").args(args)
+    }
+}

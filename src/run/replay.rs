@@ -1,0 +1,112 @@
+//! Brings a story's branch onto the base, one commit for each of its own.
+
+use std::collections::BTreeMap;
+
+use super::Workspace;
+use super::conflicts::Merger;
+use crate::error::{Error, Result};
+use crate::git::{Files, message};
+use crate::plan::layout;
+use crate::schema::{Config, StopCause};
+
+impl Workspace<'_> {
+    /// Moves the branch and its worktree on top of `base_tip`. A conflict changes nothing, and
+    /// is returned as its paths.
+    pub fn bring_onto(
+        &self,
+        base_tip: &str,
+        config: &Config,
+    ) -> Result<Result<String, Vec<String>>> {
+        let _turn = self.take_turn()?;
+        let (record, tip) = (self.record()?, self.tip()?);
+        let ancestor = self.repo.merge_base(base_tip, &tip)?.ok_or_else(|| {
+            Error::new(
+                "no-base",
+                format!("`{}` shares no history with `{}`", self.branch(), record.base),
+            )
+        })?;
+        if ancestor == base_tip {
+            return Ok(Ok(tip));
+        }
+        let (dir, rules) = (layout::story_dir(&self.story), config.conflicts());
+        let differs =
+            self.repo.git(["diff-tree", "--quiet", "-r", &ancestor, base_tip, "--", &dir]);
+        let merger = Merger {
+            repo: self.repo,
+            rules: &rules,
+            plan_changed: differs.text_or_none()?.is_none(),
+        };
+        let commits = self.repo.commits(Some(base_tip), &tip)?;
+
+        let mut new_tip = base_tip.to_owned();
+        // Replaying would bring back conflicts that a person has merged, and rewrite what is pushed.
+        if commits.iter().any(|commit| commit.parents.len() != 1)
+            || (record.pr.is_some() && !commits.is_empty())
+        {
+            let messages: String = commits.iter().map(|commit| commit.message.as_str()).collect();
+            let tree = match merger.merge(&ancestor, base_tip, &tip, &messages)? {
+                Ok(tree) => tree,
+                Err(paths) => return Ok(Err(paths)),
+            };
+            let message = message::story(
+                "merge",
+                &self.story,
+                &format!("bring in {}", record.base),
+                &self.actor,
+            );
+            new_tip = self.repo.commit(&tree, &[&tip, base_tip], &message, &[])?;
+        } else {
+            for commit in &commits {
+                let tree = match merger.merge(
+                    &commit.parents[0],
+                    &new_tip,
+                    &commit.id,
+                    &commit.message,
+                )? {
+                    Ok(tree) => tree,
+                    Err(paths) => return Ok(Err(paths)),
+                };
+                // A commit that the base has already, through a rebase or a cherry-pick, is dropped.
+                if self.repo.resolve(&format!("{new_tip}^{{tree}}"))?.as_ref() != Some(&tree) {
+                    new_tip =
+                        self.repo.commit(&tree, &[&new_tip], &commit.message, &commit.author)?;
+                }
+            }
+        }
+        // The branch moves first. After a kill in between, the next worker accepts it as it would
+        // a person's rebase.
+        self.repo.exclusive()?.move_branch(&self.branch(), Some(&tip), &new_tip, Files::Update)?;
+        let kept: Vec<_> =
+            commits.iter().flat_map(|commit| message::steps(&commit.message)).collect();
+        self.update(|record| {
+            record.tip = Some(new_tip.clone());
+            record.completed.retain(|task| kept.iter().any(|step| step.task == task));
+        })?;
+        Ok(Ok(new_tip))
+    }
+
+    /// Rebases before work. `Some` is why that was left for the landing to do.
+    pub fn sync(&self, config: &Config) -> Result<Option<String>> {
+        let (record, tip) = (self.record()?, self.tip()?);
+        let base_tip = self.base_tip(&record.base)?;
+        if base_tip == tip {
+            return Ok(None);
+        }
+        if !self.worktree()?.dirt(".")?.is_empty() {
+            return Ok(Some("the worktree has uncommitted changes".to_owned()));
+        }
+        let conflicts = self.bring_onto(&base_tip, config)?.err();
+        Ok(conflicts
+            .map(|paths| format!("it conflicts with `{}` in {}", record.base, paths.join(", "))))
+    }
+
+    pub(super) fn stop_for_conflict(&self, base: &str, paths: &[String]) -> Error {
+        let text = format!(
+            "the story conflicts with `{base}` in {}. In {}, run `git rebase {base}` (or merge) and \
+             settle it",
+            paths.join(", "),
+            layout::worktree_dir(&self.story),
+        );
+        self.stop(StopCause::Conflict, text, BTreeMap::new())
+    }
+}

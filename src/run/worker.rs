@@ -1,0 +1,252 @@
+//! One story from its branch to the base. Every step can be repeated, so a new worker always
+//! goes on where the last one ended.
+
+use std::collections::BTreeMap;
+
+use super::budget::StoryBudget;
+use super::land::Landing;
+use super::{Agent, Event, Run, Verdict, Workspace};
+use crate::error::{Error, Result};
+use crate::plan::{Hold, TaskOutline};
+use crate::schema::{LandMode, Outcome, StopCause, StoryId, StoryResult, WorkerRecord};
+use crate::store::Definitions;
+use crate::sys;
+
+pub(super) struct Worker<'a> {
+    pub run: &'a Run<'a>,
+    pub space: Workspace<'a>,
+    pub name: String,
+    pub budget: StoryBudget,
+}
+
+/// Works on a story until it lands or cannot go on.
+pub(super) fn work<'a>(run: &'a Run<'a>, story: &StoryId) -> Result<StoryResult> {
+    let state = &run.project.state;
+    let Some(_lease) = state.lease(story)? else {
+        let busy = Error::not_yet("busy", "it has a worker already")
+            .help(format!("saga session logs -f {story}"));
+        return run.result(story, Err(busy));
+    };
+    let (slot, _slot) = state.take_slot()?;
+    let started = sys::now();
+    let mut record = WorkerRecord {
+        name: WorkerRecord::name_for(story, started),
+        story: story.clone(),
+        epic: run.epic_of(story),
+        runner: run.runner_name.clone(),
+        agent: run.agent_name(story),
+        pid: std::process::id().into(),
+        slot,
+        started,
+        ended: None,
+        result: None,
+        run: run.name.clone(),
+        tmux: sys::env("SAGA_TMUX"),
+    };
+    state.put(&record.name, &record)?;
+    let mut space = Workspace::new(run.project, story, &record.agent, run.reporter)?;
+    space.worker = Some(record.clone());
+    let mut worker = Worker { run, space, name: record.name.clone(), budget: StoryBudget::start() };
+
+    run.reporter.report(story, &Event::Began);
+    let ending = worker.work().map_err(|error| worker.explain(error));
+    run.reporter.report(story, &Event::Ended);
+    let result = run.result(story, ending)?;
+    (record.ended, record.result) = (Some(sys::now()), Some(result.clone()));
+    state.put(&record.name, &record)?;
+    state.clear_stop_request(&record.name)?;
+    Ok(result)
+}
+
+impl Worker<'_> {
+    fn work(&mut self) -> Result<Outcome> {
+        if let Some(outcome) = self.prepare()? {
+            return Ok(outcome);
+        }
+        let mut needs_repair = false;
+        loop {
+            if self.space.is_cancelled() {
+                return Err(crate::gate::interrupted());
+            }
+            let definitions = self.space.trusted()?;
+            let (story, record) = (&definitions.outline, self.space.record()?);
+            if let Some(open) = story.checkpoint() {
+                return Err(open.to_error());
+            }
+            if record.attempts >= definitions.config.worker().attempts() {
+                return Err(self.give_up()?);
+            }
+            if let Some(claim) = record.claimed.first() {
+                self.gate_claim(claim)?;
+            } else if let Some(task) = self.next_task(&definitions) {
+                self.attempt(&definitions, Some(definitions.task(&task.id)?))?;
+            } else if !story.is_complete() || !story.checkpoints.is_empty() {
+                return self.why_stuck(&definitions);
+            } else if needs_repair {
+                needs_repair = !self.attempt(&definitions, None)?;
+            } else {
+                match self.finish(&definitions)? {
+                    Ok(outcome) => return Ok(outcome),
+                    Err(repair) => needs_repair = repair,
+                }
+            }
+        }
+    }
+
+    /// Clears up after the last worker, commits the plan, and makes the worktree.
+    /// `Some` if there is nothing left to do.
+    fn prepare(&self) -> Result<Option<Outcome>> {
+        let space = &self.space;
+        space.clear_dead_worker()?;
+        space.close_outdated_stops(self.run.by_person)?;
+        let Definitions { outline, config, .. } = space.trusted()?;
+        if outline.landed {
+            return self.tidy().map(Some);
+        }
+        if let Some(open) = outline.checkpoint() {
+            return Err(open.to_error());
+        }
+        let base = space.choose_base(self.run.request.base.as_deref())?;
+        space.commit_plan(&base)?;
+        self.require_blockers_on(&base)?;
+        space.open_branch(&base)?;
+        space.open_worktree(&config)?;
+        if config.worktree().sync != Some(false)
+            && !outline.is_complete()
+            && let Some(reason) = space.sync(&config)?
+        {
+            space.say(Event::Doing(format!("not rebased before work: {reason}")))?;
+        }
+        Ok(None)
+    }
+
+    /// A story that has landed on another branch is no use to this one.
+    fn require_blockers_on(&self, base: &str) -> Result<()> {
+        let Definitions { plan, outline, .. } = self.space.trusted()?;
+        for blocker in outline.blocked_by.iter().filter_map(|id| plan.story(id)) {
+            let on_base = self.space.project.completed_in(&self.space.base_tip(base)?, blocker)?;
+            if on_base.len() < blocker.tasks.len() {
+                let message =
+                    format!("it waits for story `{}`, which `{base}` does not have", blocker.id);
+                return Err(Error::not_yet("blocked", message));
+            }
+        }
+        Ok(())
+    }
+
+    /// The task that the last attempt failed at, since its work is in the worktree; else the first.
+    fn next_task<'d>(&self, definitions: &'d Definitions) -> Option<&'d TaskOutline> {
+        let story = &definitions.outline;
+        let is_free = |task: &&TaskOutline| {
+            story.task_blocker(task).is_none()
+                && task.claim.is_none()
+                && self.run.wants(story, &task.id)
+        };
+        let failed = self.space.record().ok().and_then(|record| record.failure?.task);
+        let failed = failed.and_then(|id| story.task(&id)).filter(is_free);
+        failed.or_else(|| story.tasks.iter().find(is_free)).filter(|_| !self.run.lands_only)
+    }
+
+    fn gate_claim(&self, task: &str) -> Result<()> {
+        match self.space.complete(task, Agent::Gone) {
+            Ok(Verdict::Refused(failure)) => {
+                // Later claims were made on top of this one's work.
+                self.space.update(|record| record.claimed.clear())?;
+                return self.space.fail_attempt(failure);
+            }
+            Ok(Verdict::Complete(_)) => {}
+            // The task is held, out of order, or no longer in the plan.
+            Err(error) if matches!(error.code(), "blocked" | "not-found") => {}
+            Err(error) => return Err(error),
+        }
+        self.space.update(|record| record.claimed.retain(|claim| claim != task))
+    }
+
+    /// `Err` sends the story back to its agent, and says whether for a repair.
+    fn finish(&self, definitions: &Definitions) -> Result<Result<Outcome, bool>> {
+        let (space, config) = (&self.space, &definitions.config);
+        let is_gated =
+            config.gates().next().is_some() || definitions.tasks.iter().any(|t| t.gate().is_some());
+        let landing =
+            match (space.commit_leftovers(definitions)?, self.run.request.land.or(config.land)) {
+                (Some(failure), _) => Landing::Refused(failure),
+                (None, Some(LandMode::None)) => return Ok(Ok(Outcome::Finished)),
+                (None, None) if !is_gated => {
+                    let story = &space.story;
+                    let message = format!(
+                        "no gate covers it, so it waits for your review (`saga diff {story}`)"
+                    );
+                    return Err(
+                        Error::not_yet("ungated", message).help(format!("saga land {story}"))
+                    );
+                }
+                (None, mode) => space.land(mode.unwrap_or(LandMode::Merge))?,
+            };
+        Ok(match landing {
+            Landing::Landed => Ok(self.tidy()?),
+            Landing::PullRequest => Ok(Outcome::Finished),
+            Landing::Incomplete => Err(false),
+            Landing::Refused(failure) if self.run.lands_only => {
+                let message = format!("{}\n{}", failure.summary, failure.output);
+                space.update(|record| record.failure = Some(failure))?;
+                return Err(Error::new("gate-failed", message.trim_end())
+                    .help(format!("saga run {}", space.story)));
+            }
+            Landing::Refused(failure) => {
+                space.fail_attempt(failure)?;
+                Err(true)
+            }
+        })
+    }
+
+    fn tidy(&self) -> Result<Outcome> {
+        if let Some(reason) = self.space.tidy()? {
+            self.space
+                .say(Event::Warning(format!("the worktree and the branch stay: {reason}")))?;
+        }
+        Ok(Outcome::Landed)
+    }
+
+    fn give_up(&self) -> Result<Error> {
+        let record = self.space.record()?;
+        let (task, summary) = record.failure.map(|f| (f.task, f.summary)).unwrap_or_default();
+        let about = task.map_or("repairing the story".to_owned(), |task| format!("task `{task}`"));
+        let text = format!("{about} failed {} times, last: {summary}", record.attempts);
+        let stop = self.space.stop(StopCause::Attempts, text, BTreeMap::new());
+        self.space.update(|record| record.attempts = 0)?;
+        Ok(stop)
+    }
+
+    fn why_stuck(&self, definitions: &Definitions) -> Result<Outcome> {
+        let (story, id) = (&definitions.outline, &self.space.story);
+        if let Some(open) = story.checkpoints.first() {
+            return Err(open.to_error());
+        }
+        let mut open =
+            story.tasks.iter().filter(|t| !t.is_complete() && self.run.wants(story, &t.id));
+        let Some(task) = open.next() else { return Ok(Outcome::Finished) };
+        Err(match task.claim.as_deref() {
+            Some(claim) => {
+                Error::not_yet("claimed", format!("task `{}` {}", task.id, Hold::Claim(claim)))
+                    .help(format!("saga release {id}/{}", task.id))
+            }
+            None => Error::not_yet("incomplete", format!("task `{}` is not complete", task.id)),
+        })
+    }
+
+    /// What is in the way needs a person. After Ctrl-C, a git that died of it is no failure.
+    fn explain(&self, error: Error) -> Error {
+        match error.code() {
+            _ if sys::signal::interrupted() => crate::gate::interrupted(),
+            "in-the-way" => {
+                let hint = error.hint().map(|hint| format!("; {hint}")).unwrap_or_default();
+                self.space.stop(
+                    StopCause::InTheWay,
+                    format!("{}{hint}", error.message()),
+                    BTreeMap::new(),
+                )
+            }
+            _ => error,
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! A story's branch, and saga's record of how far it trusts that branch.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::PathBuf;
+
+use super::{Event, Reporter, WORKER_VARIABLE};
+use crate::error::{Error, IoContext, Result};
+use crate::git::{Checkout, Repo, branch_ref};
+use crate::plan::layout;
+use crate::schema::{StoryId, StoryRun, WorkerRecord};
+use crate::store::Project;
+use crate::sys::signal::{self, Signal};
+use crate::sys::{Lock, fs, process_table};
+
+pub struct Workspace<'a> {
+    pub project: &'a Project,
+    pub repo: &'a Repo,
+    pub story: StoryId,
+    /// The name that commits and journal entries are made under.
+    pub actor: String,
+    pub reporter: &'a dyn Reporter,
+    /// The worker that this is done for, if any.
+    pub worker: Option<WorkerRecord>,
+}
+
+impl<'a> Workspace<'a> {
+    pub fn new(
+        project: &'a Project,
+        story: &StoryId,
+        actor: &str,
+        reporter: &'a dyn Reporter,
+    ) -> Result<Self> {
+        let (story, actor) = (story.clone(), actor.to_owned());
+        Ok(Self { project, repo: project.repo()?, story, actor, reporter, worker: None })
+    }
+
+    pub fn branch(&self) -> String {
+        layout::branch(&self.story)
+    }
+
+    pub fn dir(&self) -> PathBuf {
+        self.project.root.join(layout::worktree_dir(&self.story))
+    }
+
+    pub fn find_worktree(&self) -> Option<Checkout> {
+        self.repo.worktree_at(&self.dir())
+    }
+
+    pub fn worktree(&self) -> Result<Checkout> {
+        self.find_worktree().ok_or_else(|| {
+            Error::new("no-worktree", format!("the worktree of `{}` is gone", self.story))
+                .help(format!("`saga run {}` makes it again", self.story))
+        })
+    }
+
+    pub fn record(&self) -> Result<StoryRun> {
+        self.project.state.get(&self.story)?.ok_or_else(|| self.not_started())
+    }
+
+    pub fn tip(&self) -> Result<String> {
+        self.record()?.tip.ok_or_else(|| self.not_started())
+    }
+
+    pub fn update<R>(&self, change: impl FnOnce(&mut StoryRun) -> R) -> Result<R> {
+        self.project.state.update(&self.story, |record: &mut Option<StoryRun>| {
+            record.as_mut().map(change).ok_or_else(|| self.not_started())
+        })
+    }
+
+    fn not_started(&self) -> Error {
+        Error::new("no-branch", format!("story `{}` has no branch", self.story))
+            .help(format!("start it with `saga run {}`", self.story))
+    }
+
+    /// Shows an event, and notes it in the worker's log.
+    pub fn say(&self, event: Event) -> Result<()> {
+        self.reporter.report(&self.story, &event);
+        let (Event::Step(text) | Event::Passed(text) | Event::Failed(text) | Event::Warning(text)) =
+            event
+        else {
+            return Ok(());
+        };
+        // While an agent writes to the log, a line from a hook would land in the middle of its own.
+        let own_log =
+            self.worker.as_ref().filter(|worker| worker.pid == u64::from(std::process::id()));
+        let Some(log) = own_log.map(|worker| self.project.state.log_path(&worker.name)) else {
+            return Ok(());
+        };
+        fs::append(&log)?.write_all(format!("\n== saga: {text}\n").as_bytes()).cannot("write", &log)
+    }
+
+    /// Whether a person has asked this worker, or its whole run, to stop.
+    pub fn is_cancelled(&self) -> bool {
+        let asked = |name: &str| self.project.state.is_stop_requested(name);
+        signal::interrupted()
+            || self.worker.as_ref().is_some_and(|w| asked(&w.name) || asked(&w.run))
+    }
+
+    /// The environment of agents, gates and set-up commands.
+    pub fn environment(&self) -> Vec<(&'static str, OsString)> {
+        let mut env: Vec<(_, OsString)> = vec![
+            ("SAGA_STORY_ID", self.story.as_str().into()),
+            ("SAGA_PROJECT_DIR", self.project.root.clone().into()),
+            // Should the worktree break, git must not find the user's checkout above it.
+            ("GIT_CEILING_DIRECTORIES", self.project.root.join(layout::WORKTREES).into()),
+        ];
+        if let Some(worker) = &self.worker {
+            env.push(("SAGA_AGENT", worker.agent.clone().into()));
+            env.push(("SAGA_SLOT", worker.slot.to_string().into()));
+            env.push((WORKER_VARIABLE, worker.name.clone().into()));
+        }
+        env
+    }
+
+    /// The branch that the story lands on: the one asked for, remembered, configured or checked out.
+    pub fn choose_base(&self, asked: Option<&str>) -> Result<String> {
+        let mut remembered = None;
+        if let Some(record) = self.project.state.get::<StoryRun>(&self.story)?
+            && self.repo.branch_tip(&record.base)?.is_some()
+        {
+            let has_work = self.repo.branch_tip(&self.branch())?.is_some();
+            if has_work && asked.is_some_and(|asked| asked != record.base) {
+                let message = format!("story `{}` was started from `{}`", self.story, record.base);
+                return Err(Error::new("other-base", message).help("leave `--base` out to go on"));
+            }
+            remembered = Some(record.base);
+        }
+        let checked_out = self.repo.main.branch()?;
+        let chosen = asked.map(str::to_owned).or(remembered).or(self.project.config()?.base);
+        let base = chosen.or(checked_out.clone()).ok_or_else(|| {
+            Error::new("no-base", "no branch is checked out").help("name one with `--base BRANCH`")
+        })?;
+        let is_name = self.repo.git(["check-ref-format", &branch_ref(&base)]);
+        let exists = || {
+            Ok::<_, Error>(
+                is_name.text_or_none()?.is_some() && self.repo.branch_tip(&base)?.is_some(),
+            )
+        };
+        if base == self.branch() || (Some(&base) != checked_out.as_ref() && !exists()?) {
+            return Err(Error::new(
+                "no-base",
+                format!("`{base}` is no branch that a story can land on"),
+            )
+            .help("name a local branch with `--base BRANCH`"));
+        }
+        Ok(base)
+    }
+
+    pub fn base_tip(&self, base: &str) -> Result<String> {
+        self.repo.branch_tip(base)?.ok_or_else(|| {
+            Error::new("no-base", format!("the base `{base}` has no commit"))
+                .help("is `.saga` ignored by git? The plan must be committed")
+        })
+    }
+
+    /// Ends what a dead worker's agents left running, and puts the branch back where saga had it.
+    /// The caller holds the story's lease.
+    pub fn clear_dead_worker(&self) -> Result<()> {
+        let state = &self.project.state;
+        let Some(record) = state.get::<StoryRun>(&self.story)? else { return Ok(()) };
+        if !record.unsettled {
+            return Ok(());
+        }
+        drop(Lock::exclusive(&state.processes_lock(&self.story))?);
+        // These can have survived only if their supervisor was killed too.
+        if let Some(position) = &record.metering {
+            signal::send(
+                &process_table::marked_with(WORKER_VARIABLE, &position.worker),
+                Signal::KILL,
+            );
+        }
+        self.book_spend(0.0)?;
+        self.settle()
+    }
+
+    /// Makes the branch if there is none, and accepts what a person has done to it since.
+    pub fn open_branch(&self, base: &str) -> Result<()> {
+        let state = &self.project.state;
+        let old: Option<StoryRun> = state.get(&self.story)?;
+        let mut record = match old.clone() {
+            Some(record) => StoryRun { base: base.to_owned(), ..record },
+            None => {
+                crate::schema::from_value(serde_json::json!({"story": self.story, "base": base}))?
+            }
+        };
+        let head = self.repo.branch_tip(&self.branch())?;
+        match self.project.progress(&self.story, Some(&record), head.as_deref())? {
+            Some(progress) => {
+                (record.tip, record.completed) = (Some(progress.tip), progress.completed)
+            }
+            None => {
+                let tip = self.base_tip(base)?;
+                self.repo.exclusive()?.move_ref(&branch_ref(&self.branch()), None, Some(&tip))?;
+                (record.tip, record.completed, record.claimed) =
+                    (Some(tip), Vec::new(), Vec::new());
+            }
+        }
+        if old.as_ref() == Some(&record) { Ok(()) } else { state.put(&self.story, &record) }
+    }
+
+    /// After the agent is gone: `realign`, and from then on trust the branch again.
+    pub fn settle(&self) -> Result<()> {
+        self.repo.exclusive()?.clear_after_agent(self.find_worktree().as_ref(), &self.branch())?;
+        self.realign()?;
+        self.update(|record| {
+            record.unsettled = false;
+            record.active = None;
+            record.native = None;
+        })
+    }
+
+    /// Points the branch, and the worktree's HEAD and index, at the trusted tip. The files stay
+    /// as they are, so an agent's own commits become uncommitted work; the originals are kept.
+    pub fn realign(&self) -> Result<()> {
+        let (tip, branch) = (self.tip()?, self.branch());
+        let git = self.repo.exclusive()?;
+        let keep_if_foreign = |commit: Option<&String>| match commit {
+            Some(commit) if !self.repo.is_ancestor(commit, &tip)? => {
+                git.keep("originals", &self.story, commit).map(drop)
+            }
+            _ => Ok(()),
+        };
+        let head = self.repo.branch_tip(&branch)?;
+        if head.as_ref() != Some(&tip) {
+            keep_if_foreign(head.as_ref())?;
+            git.move_ref(&branch_ref(&branch), head.as_deref(), Some(&tip))?;
+        }
+        let Some(worktree) = self.find_worktree() else { return Ok(()) };
+        if worktree.branch()?.as_ref() != Some(&branch) {
+            keep_if_foreign(worktree.head()?.as_ref())?;
+            worktree.git(["symbolic-ref", "HEAD", &branch_ref(&branch)]).tied_to_caller().run()?;
+        }
+        drop(git);
+        worktree.git(["read-tree", "--reset", &tip]).tied_to_caller().run()
+    }
+}

@@ -1,0 +1,59 @@
+//! YAML, and Markdown that begins with it.
+
+use serde_json::Value;
+
+use super::json::conflict_markers;
+use crate::error::{Error, Position, Result};
+
+/// Parses YAML that begins on line `first_line` of its file.
+pub fn parse(text: &str, first_line: u64) -> Result<Value> {
+    let options = serde_saphyr::options! {
+        strict_booleans: true,
+        leading_zero_numbers_as_strings: true,
+        with_snippet: false,
+        budget: serde_saphyr::budget! { max_depth: 64, max_aliases: 1000 },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 100_000 },
+    };
+    serde_saphyr::from_str_with_options(text, options).map_err(|cause| {
+        let full = cause.to_string();
+        let error = conflict_markers(text).unwrap_or_else(|| {
+            let place =
+                cause.location().map(|at| Position { line: at.line(), column: at.column() });
+            Error::new("syntax", full.split(" at line ").next().unwrap_or(&full))
+                .at(place)
+                .help("mend the YAML at this place; a text with `: `, `#` or `*` needs quotes")
+        });
+        let shifted = error.position().map(|at| Position { line: at.line + first_line - 1, ..at });
+        error.at(shifted)
+    })
+}
+
+/// A Markdown text in its two parts.
+pub struct FrontMatter<'a> {
+    pub yaml: &'a str,
+    /// The line of the file on which `yaml` begins.
+    pub first_line: u64,
+    pub body: &'a str,
+}
+
+/// `None` if the text does not begin with a `---` line.
+pub fn front_matter(text: &str) -> Result<Option<FrontMatter<'_>>> {
+    let start = text.len() - text.trim_start().len();
+    let mut lines = text[start..].split_inclusive('\n');
+    let Some(opening) = lines.next().filter(|line| line.trim_end() == "---") else {
+        return Ok(None);
+    };
+    let yaml_start = start + opening.len();
+    let mut end = yaml_start;
+    for line in lines {
+        if matches!(line.trim_end(), "---" | "...") {
+            let first_line = Position::of(text, yaml_start).line;
+            let (yaml, body) = (&text[yaml_start..end], &text[end + line.len()..]);
+            return Ok(Some(FrontMatter { yaml, first_line, body }));
+        }
+        end += line.len();
+    }
+    Err(Error::new("syntax", "the front matter never ends")
+        .at(Position::of(text, start))
+        .help("close it with a line of three hyphens"))
+}

@@ -1,0 +1,1 @@
+//! Whole epics: the scheduler, the merge queue, worktrees, sessions and crashes.

@@ -1,0 +1,9 @@
+//! The `saga` command, run as a user runs it, on scratch repositories.
+
+mod support;
+
+mod demo;
+
+mod planning;
+
+mod delegation;

@@ -1,0 +1,1 @@
+//! The plan, work by hand, and one story with either runner.
