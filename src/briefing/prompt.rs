@@ -1,12 +1,9 @@
 //! A worker's prompt.
 
-use super::{code_block, last_lines};
+use super::code_block;
 use crate::plan::layout;
 use crate::schema::{Failure, Task};
 use crate::store::Definitions;
-
-const JOURNAL_TAIL: usize = 4000;
-const LISTED_TASKS: usize = 60;
 
 /// What one agent process is started for.
 #[derive(Clone, Copy)]
@@ -22,7 +19,10 @@ pub enum Job<'a> {
 pub struct Prompt<'a> {
     pub definitions: &'a Definitions,
     pub job: Job<'a>,
-    pub journal: &'a str,
+    /// The story's state digest.
+    pub digest: &'a str,
+    /// Mail that has just been delivered, as text.
+    pub mail: Option<&'a str>,
     pub failure: Option<&'a Failure>,
 }
 
@@ -42,8 +42,7 @@ impl Prompt<'_> {
         ] {
             parts.extend(text.as_ref().map(|text| format!("**{label}:**\n{text}")));
         }
-        parts.push(self.task_list());
-        parts.extend(self.journal());
+        parts.push(self.digest.to_owned());
         parts.push(self.job());
         parts.extend(self.failure.map(|failure| {
             let output = Some(&failure.output).filter(|output| !output.is_empty());
@@ -54,36 +53,9 @@ impl Prompt<'_> {
                 failure.summary
             )
         }));
+        parts.extend(self.mail.map(|mail| format!("# New mail\n\n{mail}")));
         parts.push(self.rules());
         parts.iter().map(|part| part.trim()).collect::<Vec<_>>().join("\n\n") + "\n"
-    }
-
-    fn task_list(&self) -> String {
-        let tasks = &self.definitions.outline.tasks;
-        let first_open = tasks.iter().position(|task| !task.is_complete()).unwrap_or(0);
-        let shown =
-            tasks.iter().skip(first_open.saturating_sub(LISTED_TASKS / 3)).take(LISTED_TASKS);
-        let mut lines: Vec<String> = shown
-            .map(|t| {
-                format!("- [{}] {}: {}", if t.is_complete() { 'x' } else { ' ' }, t.id, t.subject)
-            })
-            .collect();
-        if lines.len() < tasks.len() {
-            lines.push(format!("({} more tasks are left out here.)", tasks.len() - lines.len()));
-        }
-        format!("# Tasks\n\n{}", lines.join("\n"))
-    }
-
-    fn journal(&self) -> Option<String> {
-        let whole = Some(self.journal.trim()).filter(|journal| !journal.is_empty())?;
-        let recent = last_lines(whole, JOURNAL_TAIL);
-        let file = layout::journal_file(&self.definitions.story.id);
-        let cut = if recent.len() < whole.len() {
-            format!(" (its end; all of it is in {file})")
-        } else {
-            String::new()
-        };
-        Some(format!("# Journal{cut}\n\n{recent}"))
     }
 
     fn job(&self) -> String {
@@ -122,6 +94,12 @@ impl Prompt<'_> {
                 "Add what the next agent must know (decisions, traps) to the end of {}. Change \
                  nothing else in .saga/.",
                 layout::journal_file(&story.id)
+            ),
+            format!(
+                "If you need a person's decision, check or action, do not guess. Run `saga checkpoint \
+                 open --on {}/TASK --type decision|human-verify|human-action --question \"...\" \
+                 [--option X]...` and then stop. Your work is kept, and the next agent gets the answer.",
+                story.id
             ),
         ];
         if !config.protect.is_empty() {

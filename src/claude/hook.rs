@@ -12,6 +12,12 @@ pub const EVENTS: &[&str] = &["SessionStart", "PreToolUse", "TaskCompleted", "Po
 pub struct Event {
     #[serde(rename = "hook_event_name")]
     pub name: String,
+    pub cwd: Option<std::path::PathBuf>,
+    /// Why a session starts: `startup`, `resume`, `clear` or `compact`.
+    #[serde(default)]
+    pub source: String,
+    /// Set in a subagent's events.
+    pub agent_id: Option<String>,
     #[serde(default)]
     pub tool_name: String,
     #[serde(default)]
@@ -30,6 +36,27 @@ impl Event {
         })
     }
 
+    /// The steps that the agent has just set or changed for itself, as state and text.
+    pub fn own_steps(&self) -> Vec<(String, String)> {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let (input, response) = (&self.tool_input, &self.tool_response);
+        match self.tool_name.as_str() {
+            "TodoWrite" => {
+                let todos = input["todos"].as_array().into_iter().flatten();
+                todos.map(|todo| (text(&todo["status"]), text(&todo["content"]))).collect()
+            }
+            "TaskCreate" => {
+                let name =
+                    format!("#{} {}", text(&response["task"]["id"]), text(&input["subject"]));
+                vec![("pending".to_owned(), name)]
+            }
+            "TaskUpdate" if response["statusChange"].is_object() => {
+                vec![(text(&response["statusChange"]["to"]), format!("#{}", self.task()))]
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// The native id of the task that the event is about.
     pub fn task(&self) -> String {
         match self.tool_input.get("taskId").unwrap_or(&self.task_id) {
@@ -45,16 +72,26 @@ pub enum Answer {
     Silent,
     /// The model reads the reason.
     Refuse(String),
+    /// Text for the model, in answer to the event of that name.
+    Tell { event: String, text: String },
     /// Ends the process.
     End(String),
 }
 
 impl Answer {
+    pub fn tell(event: &Event, text: Option<String>) -> Self {
+        text.map_or(Self::Silent, |text| Self::Tell { event: event.name.clone(), text })
+    }
+
     /// Standard output, standard error and the exit code.
     pub fn encode(&self) -> (String, String, u8) {
         match self {
             Self::Silent => (String::new(), String::new(), 0),
             Self::Refuse(reason) => (String::new(), format!("{reason}\n"), 2),
+            Self::Tell { event, text } => {
+                let output = json!({"hookEventName": event, "additionalContext": text});
+                (format!("{}\n", json!({"hookSpecificOutput": output})), String::new(), 0)
+            }
             Self::End(reason) => (
                 format!("{}\n", json!({"continue": false, "stopReason": reason})),
                 String::new(),

@@ -2,18 +2,33 @@
 
 use clap::Subcommand;
 
-use super::App;
 use super::output::Render;
 use super::text::{Tone, hanging, paint};
+use super::{App, choice};
 use crate::error::Result;
 use crate::ops::checkpoint;
 use crate::schema::{
-    Checkpoint, CheckpointListReply, CheckpointListRequest, CheckpointReply,
-    CheckpointResolveRequest,
+    Checkpoint, CheckpointListReply, CheckpointListRequest, CheckpointOpenRequest, CheckpointReply,
+    CheckpointResolveRequest, CheckpointType,
 };
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Ask a person, and hold a task or a story until the answer
+    Open {
+        /// What to hold: `story` or `story/task`
+        #[arg(long, value_name = "REF")]
+        on: String,
+        /// What the person is to do
+        #[arg(long = "type", value_name = "TYPE", value_parser = choice::<CheckpointType>())]
+        kind: CheckpointType,
+        /// The question
+        #[arg(long, allow_hyphen_values = true)]
+        question: String,
+        /// An answer to offer
+        #[arg(long = "option", value_name = "OPTION", allow_hyphen_values = true)]
+        options: Vec<String>,
+    },
     /// The open checkpoints
     List {
         /// Also the resolved ones
@@ -23,7 +38,7 @@ pub enum Command {
     /// Answer a checkpoint; only a person can
     Resolve {
         id: String,
-        /// The answer
+        /// The answer, or the number of an option
         #[arg(long, allow_hyphen_values = true)]
         answer: Option<String>,
         /// Say no
@@ -35,6 +50,10 @@ pub enum Command {
 impl Command {
     pub fn run(self, app: &App) -> Result<u8> {
         match self {
+            Self::Open { on, kind, question, options } => app.call(
+                checkpoint::open,
+                CheckpointOpenRequest { on, type_: kind, question, options },
+            ),
             Self::List { all } => app.call(checkpoint::list, CheckpointListRequest { all }),
             Self::Resolve { id, answer, reject } => {
                 app.call(checkpoint::resolve, CheckpointResolveRequest { id, answer, reject })

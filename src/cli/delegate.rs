@@ -71,6 +71,9 @@ pub struct RunArgs {
     /// Most agent processes for each story [default: 10]
     #[arg(long, value_name = "N")]
     max_cycles: Option<NonZeroU64>,
+    /// Stay up while checkpoints are open, and go on when they are answered
+    #[arg(long)]
+    wait: bool,
     /// Go on in the background, in tmux if that is installed
     #[arg(long)]
     detach: bool,
@@ -94,6 +97,7 @@ impl Command {
                     max_time,
                     max_cycles,
                     detach,
+                    wait,
                     dry_run,
                 } = args;
                 let request = RunRequest {
@@ -108,6 +112,7 @@ impl Command {
                     jobs,
                     max_cost,
                     detach,
+                    wait,
                 };
                 app.call(delegate::run, request)
             }

@@ -8,9 +8,9 @@ use super::{App, choice};
 use crate::error::Result;
 use crate::ops::{look, status};
 use crate::schema::{
-    CheckReply, CheckRequest, EpicLine, ListReply, ListRequest, Problem, ReadyReply, ReadyRequest,
-    ShowReply, ShowRequest, StatusReply, StatusRequest, StoryLine, StoryState, StoryView, TaskLine,
-    TaskStatus, TaskView,
+    CheckReply, CheckRequest, EpicLine, ListReply, ListRequest, PrimeReply, PrimeRequest, Problem,
+    ReadyReply, ReadyRequest, ShowReply, ShowRequest, StatusReply, StatusRequest, StoryLine,
+    StoryState, StoryView, TaskLine, TaskStatus, TaskView,
 };
 
 #[derive(Subcommand)]
@@ -40,6 +40,11 @@ pub enum Command {
         #[arg(long, default_value_t = 20, value_name = "N")]
         limit: u64,
     },
+    /// A briefing from which a fresh agent can continue, in under 8,000 characters
+    Prime {
+        #[arg(value_name = "REF")]
+        reference: Option<String>,
+    },
     /// Find what is wrong with the project's files
     Check,
 }
@@ -53,6 +58,7 @@ impl Command {
             Self::Ready { reference, limit } => {
                 app.call(look::ready, ReadyRequest { ref_: reference, limit })
             }
+            Self::Prime { reference } => app.call(look::prime, PrimeRequest { ref_: reference }),
             Self::Check => app.call(look::check, CheckRequest {}),
         }
     }
@@ -81,6 +87,9 @@ impl Render for StatusReply {
             format!("  {name}: {reason}\n    next: {}\n", item.next)
         });
         text += &section("Waiting for you", &waiting.collect::<String>());
+        if self.unread > 0 {
+            text += &format!("\n{}; see `saga mail inbox`\n", count(self.unread, "unread message"));
+        }
         let running = self.running.iter().map(|item| {
             let time =
                 item.since.map(|since| format!(" for {}", text::since(since))).unwrap_or_default();
@@ -151,6 +160,12 @@ impl Render for ReadyReply {
 
     fn problems(&self) -> &[Problem] {
         &self.problems
+    }
+}
+
+impl Render for PrimeReply {
+    fn render(&self) -> String {
+        self.text.clone()
     }
 }
 

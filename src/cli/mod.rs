@@ -3,6 +3,7 @@
 mod checkpoint;
 mod delegate;
 mod look;
+mod mail;
 mod output;
 mod planning;
 mod progress;
@@ -59,6 +60,9 @@ enum Command {
     Delegate(delegate::Command),
     #[command(flatten)]
     Upkeep(upkeep::Command),
+    /// Messages between people and agents
+    #[command(subcommand)]
+    Mail(mail::Command),
     /// Questions that hold work until a person answers
     #[command(subcommand)]
     Checkpoint(checkpoint::Command),
@@ -122,6 +126,7 @@ fn run(cli: Cli) -> Result<u8> {
         Command::Work(command) => command.run(&app),
         Command::Delegate(command) => command.run(&app),
         Command::Upkeep(command) => command.run(&app),
+        Command::Mail(command) => command.run(&app),
         Command::Checkpoint(command) => command.run(&app),
         Command::Hook => {
             let (out, err, code) =

@@ -36,6 +36,11 @@ impl Output {
         Ok(reply.exit_code())
     }
 
+    /// For a reply that reads differently after each command that gives it.
+    pub fn reply_as(&self, reply: &impl Shape, text: &str) -> Result<u8> {
+        if self.json { print_json(reply) } else { print(text) }.map(|_| 0)
+    }
+
     pub fn failure(&self, error: &Error) -> u8 {
         if !self.json || print_json(&ErrorReply::of(error)).is_err() {
             let label = if error.kind() == Kind::NotYet {

@@ -170,10 +170,9 @@ pub struct EditArgs {
 impl Command {
     pub fn run(self, app: &App) -> Result<u8> {
         let long = |text| text_or_input(text, FILE_LIMIT);
-        let changed = |verb: &str, reply: ChangeReply| match app.output.json {
-            true => app.output.reply(&reply),
-            false if reply.files.is_empty() => app.output.reply(&reply),
-            false => output::print(&format!("{verb} {}\n", reply.ref_)).map(|_| 0),
+        let changed = |verb: &str, reply: ChangeReply| {
+            let verb = if reply.files.is_empty() { "nothing to change in" } else { verb };
+            app.output.reply_as(&reply, &format!("{verb} {}\n", reply.ref_))
         };
         match self {
             Self::Init { verify } => {
@@ -278,12 +277,6 @@ impl Command {
                 remove::archive(&app.context()?, ArchiveRequest { ref_: reference, force })?,
             ),
         }
-    }
-}
-
-impl Render for ChangeReply {
-    fn render(&self) -> String {
-        format!("{} is unchanged\n", self.ref_)
     }
 }
 

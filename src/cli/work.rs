@@ -2,13 +2,13 @@
 
 use clap::Subcommand;
 
-use super::output::{self, Render};
+use super::output::Render;
 use super::text::{Tone, paint, section};
 use super::{App, amount, look};
 use crate::error::Result;
 use crate::git::short;
 use crate::ops::{done, work};
-use crate::schema::{ClaimRequest, DoneReply, DoneRequest, TaskReply, TaskRequest};
+use crate::schema::{ClaimRequest, DoneReply, DoneRequest, TaskReply, TaskRequest, TaskView};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -49,13 +49,9 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, app: &App) -> Result<u8> {
-        let briefly = |reply: TaskReply| match app.output.json {
-            true => app.output.reply(&reply),
-            false => output::print(&format!(
-                "{}/{} is {}\n",
-                reply.task.story, reply.task.id, reply.task.status
-            ))
-            .map(|_| 0),
+        let briefly = |reply: TaskReply| {
+            let TaskView { story, id, status, .. } = &reply.task;
+            app.output.reply_as(&reply, &format!("{story}/{id} is {status}\n"))
         };
         match self {
             Self::Claim { reference, minutes, renew } => {

@@ -1,5 +1,8 @@
 //! saga's commit messages: writing them, and reading progress back from them.
 
+use crate::schema::{self, Checkpoint};
+
+const CHECKPOINT: &str = "Saga-Checkpoint: ";
 const STORY: &str = "Saga-Story: ";
 const TASK: &str = "Saga-Task: ";
 const REOPENED: &str = "Saga-Reopened: ";
@@ -30,6 +33,37 @@ pub fn reopen(story: &str, task: &str, agent: &str) -> String {
 /// A commit about a whole story, such as `fix(<story>): <subject>`.
 pub fn story(kind: &str, story: &str, subject: &str, agent: &str) -> String {
     compose(&format!("{kind}({story}): {subject}"), story, &[], agent)
+}
+
+/// Records a person's answer. The trailer holds the whole checkpoint, so that it can be rebuilt.
+pub fn checkpoint(checkpoint: &Checkpoint) -> String {
+    let (question, verdict) =
+        (one_line(&checkpoint.question), checkpoint.verdict().unwrap_or_default());
+    let by = checkpoint.resolution.as_ref().map_or("", |resolution| &resolution.by);
+    format!(
+        "checkpoint({}): {}\n\nAnswer: {}\n\n{STORY}{}\n{CHECKPOINT}{}\n{AGENT}{}\n",
+        checkpoint.type_,
+        shorten(&question, 72),
+        one_line(&verdict),
+        checkpoint.story(),
+        serde_json::json!(checkpoint),
+        one_line(by),
+    )
+}
+
+/// The resolved checkpoints in a message.
+pub fn answers(message: &str) -> impl Iterator<Item = Checkpoint> {
+    let records = message.lines().filter_map(|line| line.trim_start().strip_prefix(CHECKPOINT));
+    let checkpoints = records.filter_map(|record| schema::parse_strict::<Checkpoint>(record).ok());
+    checkpoints.filter(|checkpoint| checkpoint.resolution.is_some())
+}
+
+/// At most `limit` characters, the last an ellipsis if any were cut.
+pub fn shorten(text: &str, limit: usize) -> String {
+    match text.chars().nth(limit) {
+        None => text.to_owned(),
+        Some(_) => text.chars().take(limit.saturating_sub(1)).chain(['…']).collect(),
+    }
 }
 
 /// A change of a task's status that a commit records.

@@ -1,13 +1,55 @@
 //! `saga checkpoint`.
 
-use super::Context;
-use crate::error::Result;
-use crate::run::carry_out_answer;
+use std::collections::BTreeMap;
+
+use super::edit::nonblank;
+use super::{Context, HUMAN};
+use crate::briefing::answer_entry;
+use crate::error::{Error, Kind, Result};
+use crate::git::{Index, message};
+use crate::plan::{Target, layout, merge};
+use crate::run::{Event, carry_out_answer, commit_working_copy};
 use crate::schema::{
-    CheckpointListReply, CheckpointListRequest, CheckpointReply, CheckpointResolveRequest,
-    Resolution,
+    Checkpoint, CheckpointListReply, CheckpointListRequest, CheckpointOpenRequest, CheckpointReply,
+    CheckpointResolveRequest, CheckpointType, MessageType, Resolution, StoryId,
 };
+use crate::state::{Draft, Question, SAGA};
+use crate::store::Scope;
 use crate::sys;
+
+pub fn open(context: &Context, request: CheckpointOpenRequest) -> Result<CheckpointReply> {
+    let project = &context.project;
+    let target = project.target(&request.on)?;
+    if let Target::Epic(_) = target {
+        return Err(Error::usage("a checkpoint holds a story or a task, not an epic")
+            .help("put it on the story that the others wait for"));
+    }
+    let (checkpoint, is_new) = project.ask(Question {
+        kind: request.type_,
+        on: target.to_string(),
+        text: nonblank("question", request.question)?,
+        options: request.options,
+        by: context.name.clone(),
+        cause: None,
+        subject: BTreeMap::new(),
+    })?;
+    if is_new && context.name != HUMAN {
+        let asked = checkpoint.to_error();
+        let subject =
+            format!("{} asks: {}", checkpoint.on, message::shorten(&checkpoint.question, 100));
+        let body = format!("{}\n\nNext: {}", asked.message(), checkpoint.next_step());
+        let kind = MessageType::Checkpoint;
+        project.mail().send(&Draft {
+            from: &context.name,
+            to: HUMAN,
+            kind,
+            subject: &subject,
+            body: &body,
+            answers: None,
+        })?;
+    }
+    Ok(CheckpointReply { checkpoint, commit: None })
+}
 
 pub fn list(context: &Context, request: CheckpointListRequest) -> Result<CheckpointListReply> {
     let state = &context.project.state;
@@ -20,10 +62,106 @@ pub fn list(context: &Context, request: CheckpointListRequest) -> Result<Checkpo
 pub fn resolve(context: &Context, request: CheckpointResolveRequest) -> Result<CheckpointReply> {
     context.require_person("resolve a checkpoint")?;
     let project = &context.project;
-    let (by, at) = (context.name.clone(), sys::now());
-    let resolution = Resolution { by, at, answer: request.answer, rejected: request.reject };
-    let checkpoint = project
-        .state
-        .answer(&request.id, resolution, |checkpoint| carry_out_answer(project, checkpoint))?;
-    Ok(CheckpointReply { checkpoint })
+    let by = if context.name == SAGA { HUMAN } else { &context.name }.to_owned();
+    let answer = request.answer.filter(|answer| !answer.trim().is_empty());
+    let resolution = Resolution { by, at: sys::now(), answer, rejected: request.reject };
+    let mut commit = None;
+    // The answer is on record before the checkpoint closes, so no agent goes on without it.
+    let checkpoint = project.state.answer(&request.id, resolution, |checkpoint| {
+        choose_option(checkpoint)?;
+        carry_out_answer(project, checkpoint)?;
+        commit = record(context, checkpoint)?;
+        Ok(())
+    })?;
+    project.record_checkpoint(&checkpoint)?;
+    Ok(CheckpointReply { checkpoint, commit })
+}
+
+/// A decision needs an answer, and a number stands for that option.
+fn choose_option(checkpoint: &mut Checkpoint) -> Result<()> {
+    let next = checkpoint.next_step();
+    let Checkpoint { options, resolution: Some(resolution), type_, .. } = checkpoint else {
+        return Ok(());
+    };
+    match &resolution.answer {
+        None if *type_ == CheckpointType::Decision && !resolution.rejected => {
+            Err(Error::usage("a decision needs an answer").help(next))
+        }
+        Some(answer) if !options.contains(answer) => {
+            let numbered =
+                answer.parse::<usize>().ok().and_then(|n| options.get(n.checked_sub(1)?));
+            resolution.answer = numbered.or(Some(answer)).cloned();
+            Ok(())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Puts the answer into the journal and a commit: on the story's branch if it has one.
+fn record(context: &Context, checkpoint: &Checkpoint) -> Result<Option<String>> {
+    let project = &context.project;
+    let story = StoryId::new(checkpoint.story())?;
+    if !project.has_story(&story) {
+        return Ok(None);
+    }
+    let plan = project.plan(Scope::Story(&story))?;
+    let committed = match plan.story(&story).is_some_and(|story| story.has_branch && !story.landed)
+    {
+        true => on_branch(context, &story, checkpoint),
+        false => in_main_checkout(context, &story, checkpoint),
+    };
+    match committed {
+        // The answer is stored by then, and the story's next worker commits it.
+        Err(error) if error.kind() == Kind::NotYet => {
+            if error.code() != "busy" {
+                context.reporter.report(
+                    &story,
+                    &Event::Warning(format!("the answer is not committed yet: {error}")),
+                );
+            }
+            Ok(None)
+        }
+        other => other,
+    }
+}
+
+fn on_branch(
+    context: &Context,
+    story: &StoryId,
+    checkpoint: &Checkpoint,
+) -> Result<Option<String>> {
+    let leased = context.leased(story);
+    let space = context.workspace(story)?;
+    if leased.is_ok() {
+        space.open_branch(&space.choose_base(None)?)?;
+    }
+    space.update(|record| {
+        record.answers.retain(|other| !other.is_same(checkpoint));
+        record.answers.push(checkpoint.clone());
+    })?;
+    let _lease = leased?;
+    space.checkout(&context.project.config()?.worktree())?;
+    space.commit_answers()
+}
+
+fn in_main_checkout(
+    context: &Context,
+    story: &StoryId,
+    checkpoint: &Checkpoint,
+) -> Result<Option<String>> {
+    let mut edit = context.project.edit()?;
+    let file = edit.definition_of(story, layout::journal_file(story));
+    let journal =
+        merge::append(&edit.read_text(&file)?.unwrap_or_default(), &answer_entry(checkpoint));
+    edit.put_text(file.clone(), journal)?;
+    edit.commit()?;
+    let Some(repo) = edit.repo_if_any().filter(|_| file == layout::journal_file(story)) else {
+        return Ok(None);
+    };
+    if repo.main.branch()?.is_none() {
+        return Err(Error::not_yet("no-branch", "no branch is checked out"));
+    }
+    let only_journal = Index::of_tree(repo, repo.main.head()?.as_deref())?;
+    commit_working_copy(repo, &repo.main, &only_journal, &file, &message::checkpoint(checkpoint))
+        .map(Some)
 }

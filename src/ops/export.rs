@@ -1,7 +1,7 @@
 //! `saga export`.
 
 use super::Context;
-use super::look::{is_within, scope_of};
+use super::look::scope_of;
 use crate::error::Result;
 use crate::plan::{StoryOutline, Target};
 use crate::schema::{ExportRequest, PlanDocument, PlanStory};
@@ -17,7 +17,7 @@ pub fn export(context: &Context, request: ExportRequest) -> Result<PlanDocument>
         reference => reference.map(|reference| project.target(&reference)).transpose()?,
     };
     let plan = project.plan(scope_of(target.as_ref()))?;
-    let stories = plan.stories.iter().filter(|story| is_within(story, target.as_ref()));
+    let stories = plan.stories.iter().filter(|story| story.is_within(target.as_ref()));
     let mut stories = stories.map(|story| whole(project, story)).collect::<Result<Vec<_>>>()?;
     Ok(match target {
         Some(Target::Epic(id)) => {

@@ -1,11 +1,13 @@
 //! `saga hook`: one event from Claude Code in, one answer out.
 
-use std::path::Path;
+use std::path::PathBuf;
 
+use super::{Context, HUMAN, look};
+use crate::briefing::deliver;
 use crate::claude::hook::{Answer, Event};
 use crate::error::Result;
-use crate::run::{Unreported, WORKER_VARIABLE, Workspace, worker_event};
-use crate::schema::StoryId;
+use crate::run::{Unreported, worker_event};
+use crate::schema::{PrimeRequest, StoryId};
 use crate::store::Project;
 use crate::sys;
 
@@ -23,18 +25,33 @@ pub fn hook(input: Result<Vec<u8>>) -> Answer {
 }
 
 fn decide(event: &Event) -> Result<Answer> {
-    let (Some(root), Some(story)) = (sys::env("SAGA_PROJECT_DIR"), sys::env("SAGA_STORY_ID"))
-    else {
-        return Ok(Answer::Silent);
-    };
-    let (project, story) = (Project::find(Path::new(&root))?, StoryId::new(&story)?);
-    let worker = project.state.live_worker(&story)?;
-    let Some(worker) =
-        worker.filter(|worker| sys::env(WORKER_VARIABLE).as_ref() == Some(&worker.name))
-    else {
-        return Ok(Answer::Silent);
-    };
-    let mut space = Workspace::new(&project, &story, &worker.agent, &Unreported)?;
+    let dir = sys::env("SAGA_PROJECT_DIR").map(PathBuf::from).or(event.cwd.clone());
+    let dir = dir.filter(|dir| dir.is_dir()).unwrap_or_else(|| ".".into());
+    let Some(project) = Project::find_if_any(&dir)? else { return Ok(Answer::Silent) };
+    let context = Context::of(project, None, &Unreported)?;
+    let Some(worker) = context.own_worker()? else { return session_event(&context, event) };
+    let mut space = context.workspace(&worker.story)?;
+    space.actor.clone_from(&worker.agent);
     space.worker = Some(worker);
     worker_event(&space, event)
+}
+
+/// An event of a Claude Code that a person has started.
+fn session_event(context: &Context, event: &Event) -> Result<Answer> {
+    let project = &context.project;
+    match event.name.as_str() {
+        "SessionStart" => {
+            let digest = look::prime(context, PrimeRequest { ref_: None })?;
+            Ok(Answer::tell(event, Some(digest.text)))
+        }
+        "PostToolUse" => {
+            let folder = context.own_story().unwrap_or_else(|| "session".to_owned());
+            project.record_steps(&StoryId::new(&folder)?, &context.name, &event.own_steps())?;
+            // The person's own mail is theirs to read.
+            let has_inbox = context.name != HUMAN && event.agent_id.is_none();
+            let mail = has_inbox.then(|| deliver(project, &context.name, None, |_| Ok(())));
+            Ok(Answer::tell(event, mail.transpose()?.flatten()))
+        }
+        _ => Ok(Answer::Silent),
+    }
 }

@@ -1,11 +1,12 @@
-//! `saga list`, `saga ready`, `saga show` and `saga check`.
+//! `saga list`, `saga ready`, `saga show`, `saga prime` and `saga check`.
 
 use super::Context;
+use crate::briefing::{Digest, Texts};
 use crate::error::{Error, Result};
 use crate::plan::{Plan, StoryOutline, Target, layout};
 use crate::schema::{
-    CheckReply, CheckRequest, ListReply, ListRequest, ReadyReply, ReadyRequest, ShowReply,
-    ShowRequest, StoryLine, StoryRun, StoryView, TaskLine, TaskView,
+    CheckReply, CheckRequest, ListReply, ListRequest, PrimeReply, PrimeRequest, ReadyReply,
+    ReadyRequest, ShowReply, ShowRequest, StoryLine, StoryRun, StoryView, TaskLine, TaskView,
 };
 use crate::store::{Project, Scope};
 
@@ -15,7 +16,7 @@ pub fn list(context: &Context, request: ListRequest) -> Result<ListReply> {
         request.epic.map(|id| project.target(&format!("epic:{}", id.trim_start_matches("epic:"))));
     let within = epic.transpose()?;
     let plan = project.plan(Scope::All)?;
-    let stories = plan.stories.iter().filter(|story| is_within(story, within.as_ref()));
+    let stories = plan.stories.iter().filter(|story| story.is_within(within.as_ref()));
     let stories =
         stories.filter(|story| request.status.is_none_or(|status| story.status() == status));
     Ok(ListReply {
@@ -30,12 +31,21 @@ pub fn ready(context: &Context, request: ReadyRequest) -> Result<ReadyReply> {
     let plan = project.plan(scope_of(within.as_ref()))?;
     let mut ready = plan.ready().filter(|(story, task)| match &within {
         Some(Target::Task(_, id)) if *id != *task.id => false,
-        within => is_within(story, within.as_ref()),
+        within => story.is_within(within.as_ref()),
     });
     let limit = if request.limit == 0 { usize::MAX } else { request.limit as usize };
     let tasks = ready.by_ref().take(limit).map(TaskLine::of).collect();
     let more = ready.count() as u64;
     Ok(ReadyReply { tasks, more, problems: plan.problems })
+}
+
+pub fn prime(context: &Context, request: PrimeRequest) -> Result<PrimeReply> {
+    let project = &context.project;
+    let target =
+        request.ref_.or(context.own_story()).map(|name| project.target(&name)).transpose()?;
+    let plan = project.plan(scope_of(target.as_ref()))?;
+    let reader = Some(context.name.as_str());
+    Digest { project, plan: &plan, target: target.as_ref(), reader, texts: Texts::With }.build()
 }
 
 pub fn check(context: &Context, _: CheckRequest) -> Result<CheckReply> {
@@ -132,12 +142,4 @@ pub(super) fn task_view(project: &Project, plan: &Plan, story: &str, id: &str) -
 /// As little of the plan as answers for the target.
 pub(super) fn scope_of(target: Option<&Target>) -> Scope<'_> {
     target.and_then(Target::story).map_or(Scope::All, |story| Scope::Story(story))
-}
-
-pub(super) fn is_within(story: &StoryOutline, target: Option<&Target>) -> bool {
-    match target {
-        None => true,
-        Some(Target::Epic(id)) => story.epic.as_deref() == Some(id),
-        Some(Target::Story(id) | Target::Task(id, _)) => story.id == **id,
-    }
 }

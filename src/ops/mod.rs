@@ -12,6 +12,7 @@ pub mod hook;
 pub mod import;
 pub mod init;
 pub mod look;
+pub mod mail;
 pub mod recover;
 pub mod remove;
 pub mod session;
@@ -22,13 +23,11 @@ pub mod worktree;
 use std::path::Path;
 
 use crate::error::{Error, Result};
-use crate::run::{Reporter, Workspace};
-use crate::schema::StoryId;
+use crate::run::{Reporter, WORKER_VARIABLE, Workspace};
+use crate::schema::{StoryId, WorkerRecord};
+use crate::state::HUMAN;
 use crate::store::Project;
 use crate::sys::{self, supervisor};
-
-/// The name of a caller who gives none.
-pub const HUMAN: &str = "human";
 
 /// The project that an operation works on, and who asks for it.
 pub struct Context<'a> {
@@ -59,6 +58,24 @@ impl<'a> Context<'a> {
 
     pub fn is_agent(&self) -> bool {
         self.declared_agent || self.is_below_worker()
+    }
+
+    /// The story that the caller works on, by its environment or its folder.
+    fn own_story(&self) -> Option<String> {
+        let story = sys::env("SAGA_STORY_ID").or(self.project.story_here().map(str::to_owned));
+        story.filter(|story| story.parse::<StoryId>().is_ok() && self.project.has_story(story))
+    }
+
+    /// The live worker whose agent is calling.
+    fn own_worker(&self) -> Result<Option<WorkerRecord>> {
+        let Some((name, story)) = sys::env(WORKER_VARIABLE).zip(sys::env("SAGA_STORY_ID")) else {
+            return Ok(None);
+        };
+        Ok(self
+            .project
+            .state
+            .live_worker(&StoryId::new(&story)?)?
+            .filter(|worker| worker.name == name))
     }
 
     /// Refuses an agent. `action` completes "only a person can ...".

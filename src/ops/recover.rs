@@ -20,6 +20,7 @@ pub fn recover(context: &Context, request: RecoverRequest) -> Result<RecoverRepl
     recovery.dead_workers()?;
     let plan = context.project.plan(Scope::All)?;
     recovery.history(&plan)?;
+    recovery.answers(&plan)?;
     recovery.landed_leftovers()?;
     Ok(recovery.reply)
 }
@@ -95,6 +96,43 @@ impl Recovery<'_> {
             }
             let message = "it has landed, and its branch is still there".to_owned();
             self.found("leftover", Some(&id), message, || context.leased(&id)?.0.tidy().map(drop))?;
+        }
+        Ok(())
+    }
+
+    /// Answers that history has and the records lack, as after a kill or in a fresh clone.
+    fn answers(&mut self, plan: &Plan) -> Result<()> {
+        let project = &self.context.project;
+        let repo = project.repo()?;
+        let mut tips = Vec::from_iter(repo.main.head()?);
+        for story in &plan.stories {
+            tips.extend(project.progress_of_outline(story)?.map(|progress| progress.tip));
+        }
+        if tips.is_empty() {
+            return Ok(());
+        }
+        let selection = ["--fixed-strings", "--grep=checkpoint("].map(str::to_owned);
+        let (mut known, open) =
+            (project.state.answered_checkpoints()?, project.state.open_checkpoints()?);
+        for commit in repo.log(selection.into_iter().chain(tips))? {
+            for answered in message::answers(&commit.message) {
+                if known.iter().any(|known| known.is_same(&answered)) {
+                    continue;
+                }
+                // Anybody can write a commit, so only a person may act on what one says.
+                if self.fix && open.iter().any(|open| open.is_same(&answered)) {
+                    self.context.require_person("resolve a checkpoint")?;
+                }
+                let (id, verdict) = (&answered.id, answered.verdict().unwrap_or_default());
+                let message = format!(
+                    "commit {} answers {id} ({verdict}), which is not on record here",
+                    short(&commit.id)
+                );
+                self.found("unrecorded-answer", Some(&answered.on), message, || {
+                    project.state.adopt_answer(&answered)
+                })?;
+                known.push(answered);
+            }
         }
         Ok(())
     }

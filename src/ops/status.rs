@@ -56,6 +56,7 @@ pub fn status(context: &Context, _: StatusRequest) -> Result<StatusReply> {
         ready_total: plan.ready().count() as u64,
         spend: spending.iter().map(|story| story.spend.clone()).reduce(Spend::plus),
         spending,
+        unread: project.mail().unread(&context.name)?.len() as u64,
         problems: plan.problems,
     })
 }

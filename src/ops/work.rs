@@ -1,6 +1,6 @@
 //! `saga claim`, `saga release` and `saga reopen`.
 
-use super::look::{is_within, scope_of, task_view};
+use super::look::{scope_of, task_view};
 use super::{Context, busy};
 use crate::briefing::journal_entry;
 use crate::error::{Error, Result};
@@ -21,7 +21,7 @@ pub fn claim(context: &Context, request: ClaimRequest) -> Result<TaskReply> {
         }
         _ if request.renew => return Err(Error::usage("`--renew` needs a task")),
         within => {
-            let first = plan.ready().find(|(story, _)| is_within(story, within.as_ref()));
+            let first = plan.ready().find(|(story, _)| story.is_within(within.as_ref()));
             let (story, task) = first.ok_or_else(|| {
                 Error::not_yet("nothing-ready", "no task is ready")
                     .help("`saga status` shows what waits")

@@ -5,6 +5,8 @@ pub const CONFIG: &str = ".saga/config.json";
 pub const EPICS: &str = ".saga/epics";
 pub const STORIES: &str = ".saga/stories";
 pub const ARCHIVE: &str = ".saga/archive";
+pub const MESSAGES: &str = ".saga/messages";
+pub const TODOS: &str = ".saga/todos";
 pub const WORKTREES: &str = ".saga/worktrees";
 
 pub fn epic_file(epic: &str) -> String {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::Target;
 use super::graph::{Graph, natural};
 use crate::schema::{Checkpoint, Claim, Epic, EpicChild, Problem, Task, TaskStatus, WorkerRecord};
 
@@ -112,6 +113,20 @@ impl StoryOutline {
     pub fn status(&self) -> TaskStatus {
         let doubt = self.broken.then_some(TaskStatus::Pending);
         derive_status(self.tasks.iter().map(|task| task.status).chain(doubt))
+    }
+
+    pub fn is_within(&self, target: Option<&Target>) -> bool {
+        match target {
+            None => true,
+            Some(Target::Epic(id)) => self.epic.as_deref() == Some(id),
+            Some(Target::Story(id) | Target::Task(id, _)) => self.id == **id,
+        }
+    }
+
+    /// Begun, and not landed.
+    pub fn is_under_way(&self) -> bool {
+        !self.landed
+            && (self.has_branch || self.tasks.iter().any(|task| task.status != TaskStatus::Pending))
     }
 
     pub fn is_complete(&self) -> bool {

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use super::budget::Allowance;
 use super::worker::Worker;
 use super::{Event, Runner};
-use crate::briefing::{Job, Prompt};
+use crate::briefing::{Digest, Job, Prompt, Texts};
 use crate::error::{Error, IoContext, Result};
 use crate::gate::{OUTPUT_TAIL, interrupted};
-use crate::plan::layout;
+use crate::plan::{Target, layout};
 use crate::schema::{Failure, LogPosition, NativeList, Task};
 use crate::store::Definitions;
 use crate::sys::fs::{self, Survive};
@@ -78,26 +78,40 @@ impl<'a> Worker<'a> {
         let (dollars, offset) = (allowance.dollars, fs::size(&log));
         let cycle =
             Cycle { definitions, runner: &runner, task, dollars, dir: dir.path(), log, offset };
-        let started = Instant::now();
+        let (started, open) = (sys::now(), space.project.state.open_checkpoints()?);
         let ending =
             if runner.is_claude() { self.run_claude(&cycle) } else { self.run_command(&cycle) };
         // However it ended, the spend is booked and the branch put back.
         let after = space.record()?;
-        space.book_spend(started.elapsed().as_secs_f64())?;
+        space.book_spend(sys::now().duration_since(started).as_secs_f64().max(0.0))?;
         drop(allowance);
+        for id in space.project.state.reinstate(&open)? {
+            space.say(Event::Warning(format!(
+                "checkpoint {id} was changed behind saga's back, and is open again"
+            )))?;
+        }
+        let asked = space.asked_since(started)?;
+        let at_work = after.active.clone().or(task.map(|task| task.id.to_string()));
+        let is_held = |task: &String| asked.iter().any(|open| open.holds(&space.story, task));
         let claims = match &ending {
             Ok(Ending::Claims(claims)) if space.find_worktree().is_some() => claims.clone(),
             _ => Vec::new(),
         };
-        space.update(|record| record.claimed = claims)?;
+        // An agent that asked a person has neither failed nor finished, however fast the answer came.
+        space.update(|record| {
+            record.claimed =
+                if at_work.as_ref().is_some_and(is_held) { Vec::new() } else { claims };
+            record.begun = at_work.clone().filter(|task| !record.completed.contains(task));
+        })?;
         space.settle()?;
         self.take_back_statuses(definitions)?;
 
         let counted = after.attempts != record.attempts || after.completed != record.completed;
-        self.judge(&cycle, ending?, counted)
+        self.judge(&cycle, ending?, counted || !asked.is_empty())
+            .map(|claimed| claimed && asked.is_empty())
     }
 
-    /// `counted`: a hook has already counted a completion or a failed attempt in this cycle.
+    /// `counted`: a hook has counted a completion or a failed attempt in this cycle, or a person was asked.
     fn judge(&mut self, cycle: &Cycle, ending: Ending, counted: bool) -> Result<bool> {
         let space = &self.space;
         let mut summary = match ending {
@@ -112,12 +126,7 @@ impl<'a> Worker<'a> {
             summary = Some("the worktree vanished, and its uncommitted work with it".to_owned());
             space.open_worktree(&cycle.definitions.config)?;
         }
-        // An agent that asked a person has neither failed nor finished.
-        let open = space.project.state.open_checkpoints()?.into_iter();
-        let before = &cycle.definitions.outline.checkpoints;
-        let asked =
-            open.filter(|open| open.story() == *space.story).any(|open| !before.contains(&open));
-        let Some(summary) = summary.filter(|_| !asked) else { return Ok(!asked) };
+        let Some(summary) = summary else { return Ok(true) };
         let output = match cycle.runner.is_claude() {
             true => String::new(),
             false => fs::tail(&cycle.log, cycle.offset, OUTPUT_TAIL)?,
@@ -160,11 +169,23 @@ impl<'a> Worker<'a> {
 
     pub(super) fn prompt(&self, cycle: &Cycle, job: Job) -> Result<String> {
         let Cycle { definitions, task, .. } = cycle;
-        let journal = self.space.project.journal(&definitions.outline)?;
+        let (project, story) = (self.space.project, &self.space.story);
+        let (plan, target) = (&definitions.plan, Target::Story(story.clone()));
+        let digest =
+            Digest { project, plan, target: Some(&target), reader: None, texts: Texts::Without };
+        let digest = digest.build()?.text;
+        let mail = self.space.deliver_mail()?;
         let failure = self.space.record()?.failure;
         let failure =
             failure.filter(|failure| failure.task.as_deref() == task.map(|task| task.id.as_str()));
-        Ok(Prompt { definitions, job, journal: &journal, failure: failure.as_ref() }.text())
+        Ok(Prompt {
+            definitions,
+            job,
+            digest: &digest,
+            mail: mail.as_deref(),
+            failure: failure.as_ref(),
+        }
+        .text())
     }
 
     /// Starts the process and keeps it within the limits. `watch` is told how long it has been silent.

@@ -61,6 +61,7 @@ impl Workspace<'_> {
                 record.completed.push(id.to_owned());
                 record.claimed.retain(|claim| claim != id);
                 record.active.take_if(|active| active == id);
+                record.begun.take_if(|held| held == id);
                 (record.attempts, record.failure) = (0, None);
                 record.native.iter_mut().for_each(|list| list.completions += 1);
             },

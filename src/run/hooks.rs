@@ -1,12 +1,12 @@
 //! What saga answers when a worker's Claude Code reports an event.
 
 use super::{Agent, Verdict, Workspace};
-use crate::briefing::code_block;
+use crate::briefing::{Digest, Texts, code_block};
 use crate::claude::hook::{Answer, Event};
 use crate::claude::stream::Summary;
 use crate::error::Result;
-use crate::plan::Hold;
-use crate::schema::{NativeList, StoryRun};
+use crate::plan::{Hold, Target};
+use crate::schema::{Checkpoint, NativeList, StoryRun};
 use crate::store::Scope;
 
 pub fn worker_event(space: &Workspace, event: &Event) -> Result<Answer> {
@@ -17,7 +17,20 @@ pub fn worker_event(space: &Workspace, event: &Event) -> Result<Answer> {
     match (event.name.as_str(), task) {
         ("SessionStart", _) => {
             space.update(|record| record.native.iter_mut().for_each(|list| list.hooked = true))?;
-            Ok(Answer::Silent)
+            // At the start, the prompt holds the digest.
+            if event.source == "startup" {
+                return Ok(Answer::Silent);
+            }
+            let (project, target) = (space.project, Target::Story(space.story.clone()));
+            let plan = project.plan(Scope::Story(&space.story))?;
+            let digest = Digest {
+                project,
+                plan: &plan,
+                target: Some(&target),
+                reader: None,
+                texts: Texts::With,
+            };
+            Ok(Answer::tell(event, Some(digest.build()?.text)))
         }
         ("PreToolUse", Some(task)) if is_update => before_update(space, list, task, event),
         ("TaskCompleted", Some(task)) => complete(space, task),
@@ -29,7 +42,15 @@ pub fn worker_event(space: &Workspace, event: &Event) -> Result<Answer> {
             {
                 space.update(|record| record.active.take_if(|active| active == task))?;
             }
-            Ok(reason_to_end(space, &record, list)?.map_or(Answer::Silent, Answer::End))
+            if task.is_none() {
+                space.project.record_steps(&space.story, &space.actor, &event.own_steps())?;
+            }
+            match reason_to_end(space, &record, list)? {
+                Some(reason) => Ok(Answer::End(reason)),
+                // A subagent would take the mail away from the agent that it is meant for.
+                None if event.agent_id.is_some() => Ok(Answer::Silent),
+                None => Ok(Answer::tell(event, space.deliver_mail()?)),
+            }
         }
         _ => Ok(Answer::Silent),
     }
@@ -61,6 +82,11 @@ fn before_update(space: &Workspace, list: &NativeList, id: &str, event: &Event) 
             return refuse(format!("waits for task {}", name(blocker)));
         }
         (_, Some(hold)) => return refuse(hold.to_string()),
+        (_, None) if space.record()?.parked.contains_key(id) => {
+            return refuse(
+                "has earlier work set aside, which the next agent gets; leave it".into(),
+            );
+        }
         (_, None) => {}
     }
     let other = space.update(|record| {
@@ -105,15 +131,13 @@ fn reason_to_end(
         Some(position) => Summary::context_in(&state.log_path(&position.worker), position.offset)?,
         None => 0,
     };
-    let holds_work = |on: &str| {
-        on == *space.story
-            || record.active.as_ref().is_some_and(|task| on == format!("{}/{task}", space.story))
-    };
+    let holds_work =
+        |open: &Checkpoint| open.holds(&space.story, record.active.as_deref().unwrap_or_default());
     let tasks_remain = || {
         let plan = space.project.plan(Scope::Story(&space.story))?;
         Ok::<_, crate::Error>(plan.story(&space.story).is_some_and(|story| !story.is_complete()))
     };
-    let reason = if state.open_checkpoints()?.iter().any(|open| holds_work(&open.on)) {
+    let reason = if state.open_checkpoints()?.iter().any(holds_work) {
         "the work waits for a person"
     } else if record.attempts >= settings.attempts() {
         "the attempts are used up"

@@ -9,14 +9,17 @@ use crate::git::Change;
 use crate::git::message::one_line;
 use crate::plan::layout;
 use crate::schema::{Checkpoint, CheckpointType, Config, Resolution, StopCause, StoryId};
-use crate::state::Question;
+use crate::state::{Question, SAGA};
 use crate::store::guard::{Difference, is_settings};
 use crate::store::{Definitions, Project};
 
 impl Checkpoint {
     /// The checkpoint as the reason why something cannot go on.
     pub(crate) fn to_error(&self) -> Error {
-        Error::not_yet("checkpoint", &self.question).help(self.next_step())
+        let options: String =
+            self.options.iter().zip(1..).map(|(text, n)| format!("\n  {n}. {text}")).collect();
+        let code = if self.cause.is_some() { "checkpoint" } else { "asked" };
+        Error::not_yet(code, format!("{}{options}", self.question)).help(self.next_step())
     }
 }
 
@@ -27,10 +30,10 @@ impl Workspace<'_> {
             StopCause::ProtectedPath | StopCause::ChangedGate => CheckpointType::HumanVerify,
             _ => CheckpointType::HumanAction,
         };
-        let (on, by) = (self.story.to_string(), "saga".to_owned());
+        let (on, by) = (self.story.to_string(), SAGA.to_owned());
         let question =
             Question { kind, on, text, options: Vec::new(), by, cause: Some(cause), subject };
-        match self.project.state.ask(question) {
+        match self.project.ask(question) {
             Ok((checkpoint, _)) => checkpoint.to_error(),
             Err(error) => error,
         }

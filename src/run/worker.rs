@@ -8,7 +8,7 @@ use super::land::Landing;
 use super::{Agent, Event, Run, Verdict, Workspace};
 use crate::error::{Error, Result};
 use crate::plan::{Hold, TaskOutline};
-use crate::schema::{LandMode, Outcome, StopCause, StoryId, StoryResult, WorkerRecord};
+use crate::schema::{LandMode, Outcome, StopCause, StoryId, StoryResult, StoryRun, WorkerRecord};
 use crate::store::Definitions;
 use crate::sys;
 
@@ -32,7 +32,7 @@ pub(super) fn work<'a>(run: &'a Run<'a>, story: &StoryId) -> Result<StoryResult>
     let mut record = WorkerRecord {
         name: WorkerRecord::name_for(story, started),
         story: story.clone(),
-        epic: run.epic_of(story),
+        epic: run.selection.epics.get(story.as_str()).cloned(),
         runner: run.runner_name.clone(),
         agent: run.agent_name(story),
         pid: std::process::id().into(),
@@ -43,6 +43,7 @@ pub(super) fn work<'a>(run: &'a Run<'a>, story: &StoryId) -> Result<StoryResult>
         run: run.name.clone(),
         tmux: sys::env("SAGA_TMUX"),
     };
+    let before = state.last_worker(story)?.and_then(|worker| worker.result);
     state.put(&record.name, &record)?;
     let mut space = Workspace::new(run.project, story, &record.agent, run.reporter)?;
     space.worker = Some(record.clone());
@@ -52,6 +53,9 @@ pub(super) fn work<'a>(run: &'a Run<'a>, story: &StoryId) -> Result<StoryResult>
     let ending = worker.work().map_err(|error| worker.explain(error));
     run.reporter.report(story, &Event::Ended);
     let result = run.result(story, ending)?;
+    if !run.lands_only {
+        worker.space.tell_person(before.as_ref(), &result)?;
+    }
     (record.ended, record.result) = (Some(sys::now()), Some(result.clone()));
     state.put(&record.name, &record)?;
     state.clear_stop_request(&record.name)?;
@@ -68,6 +72,7 @@ impl Worker<'_> {
             if self.space.is_cancelled() {
                 return Err(crate::gate::interrupted());
             }
+            self.space.commit_answers()?;
             let definitions = self.space.trusted()?;
             let (story, record) = (&definitions.outline, self.space.record()?);
             if let Some(open) = story.checkpoint() {
@@ -78,7 +83,8 @@ impl Worker<'_> {
             }
             if let Some(claim) = record.claimed.first() {
                 self.gate_claim(claim)?;
-            } else if let Some(task) = self.next_task(&definitions) {
+            } else if let Some(task) = self.next_task(&definitions, &record) {
+                self.space.make_room_for(&task.id)?;
                 self.attempt(&definitions, Some(definitions.task(&task.id)?))?;
             } else if !story.is_complete() || !story.checkpoints.is_empty() {
                 return self.why_stuck(&definitions);
@@ -134,17 +140,21 @@ impl Worker<'_> {
         Ok(())
     }
 
-    /// The task that the last attempt failed at, since its work is in the worktree; else the first.
-    fn next_task<'d>(&self, definitions: &'d Definitions) -> Option<&'d TaskOutline> {
+    /// A task whose work has begun; else the first.
+    fn next_task<'d>(
+        &self,
+        definitions: &'d Definitions,
+        record: &StoryRun,
+    ) -> Option<&'d TaskOutline> {
         let story = &definitions.outline;
         let is_free = |task: &&TaskOutline| {
             story.task_blocker(task).is_none()
                 && task.claim.is_none()
-                && self.run.wants(story, &task.id)
+                && self.run.selection.wants(story, &task.id)
         };
-        let failed = self.space.record().ok().and_then(|record| record.failure?.task);
-        let failed = failed.and_then(|id| story.task(&id)).filter(is_free);
-        failed.or_else(|| story.tasks.iter().find(is_free)).filter(|_| !self.run.lands_only)
+        let begun = record.begun.iter().chain(record.parked.keys());
+        let mut candidates = begun.filter_map(|id| story.task(id)).chain(&story.tasks);
+        candidates.find(is_free).filter(|_| !self.run.lands_only)
     }
 
     fn gate_claim(&self, task: &str) -> Result<()> {
@@ -222,8 +232,10 @@ impl Worker<'_> {
         if let Some(open) = story.checkpoints.first() {
             return Err(open.to_error());
         }
-        let mut open =
-            story.tasks.iter().filter(|t| !t.is_complete() && self.run.wants(story, &t.id));
+        let mut open = story
+            .tasks
+            .iter()
+            .filter(|t| !t.is_complete() && self.run.selection.wants(story, &t.id));
         let Some(task) = open.next() else { return Ok(Outcome::Finished) };
         Err(match task.claim.as_deref() {
             Some(claim) => {

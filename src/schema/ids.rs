@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{EpicId, StoryId, TaskId, from_value};
+use super::{AgentName, EpicId, StoryId, TaskId, from_value};
 use crate::Result;
 
 macro_rules! id_types {
@@ -40,4 +40,4 @@ macro_rules! id_types {
     )*};
 }
 
-id_types!(EpicId, StoryId, TaskId);
+id_types!(AgentName, EpicId, StoryId, TaskId);

@@ -57,3 +57,23 @@ pub fn front_matter(text: &str) -> Result<Option<FrontMatter<'_>>> {
         .at(Position::of(text, start))
         .help("close it with a line of three hyphens"))
 }
+
+pub fn to_text(value: &impl serde::Serialize) -> Result<String> {
+    serde_saphyr::to_string(value)
+        .map_err(|error| Error::new("invalid", format!("cannot write YAML: {error}")))
+}
+
+/// The line of a JSON pointer's last key that can be found, by reading the keys in order.
+pub fn locate(text: &str, first_line: u64, pointer: &str) -> Option<Position> {
+    let mut lines = text.lines().zip(first_line..);
+    let mut found = None;
+    for key in pointer.split('/').skip(1).filter(|step| step.parse::<usize>().is_err()) {
+        let starts_with_key = |(line, _): &(&str, u64)| {
+            let rest = line.trim_start_matches([' ', '-', '"', '\'']).strip_prefix(key);
+            rest.is_some_and(|rest| rest.trim_start_matches(['"', '\'', ' ']).starts_with(':'))
+        };
+        let Some((text, line)) = lines.find(starts_with_key) else { break };
+        found = Some(Position { line, column: (text.len() - text.trim_start().len()) as u64 + 1 });
+    }
+    found
+}

@@ -9,6 +9,9 @@ use crate::error::{Error, Result};
 use crate::schema::{Checkpoint, CheckpointType, Compiled, Resolution, Shape, StopCause};
 use crate::sys;
 
+/// The name under which saga itself opens and withdraws checkpoints.
+pub const SAGA: &str = "saga";
+
 impl Record for Checkpoint {
     const FOLDER: &'static str = "checkpoints";
 }
@@ -47,6 +50,33 @@ impl Checkpoint {
         self.on.split('/').next().unwrap_or(&self.on)
     }
 
+    /// Whether it is on this task, or on its whole story.
+    pub(crate) fn holds(&self, story: &str, task: &str) -> bool {
+        self.on == story || self.on.split_once('/') == Some((story, task))
+    }
+
+    /// The person's answer in words, once there is one.
+    pub(crate) fn verdict(&self) -> Option<String> {
+        let Resolution { answer, rejected, .. } = self.resolution.as_ref()?;
+        Some(match (answer, rejected) {
+            (Some(answer), false) => answer.clone(),
+            (Some(answer), true) => format!("Rejected: {answer}"),
+            (None, true) => "Rejected.".to_owned(),
+            (None, false) if self.type_ == CheckpointType::HumanAction => "Done.".to_owned(),
+            (None, false) => "Approved.".to_owned(),
+        })
+    }
+
+    /// Whether it was closed with nobody's answer, because its cause was gone.
+    pub(crate) fn is_withdrawn(&self) -> bool {
+        self.resolution.as_ref().is_some_and(|resolution| resolution.by == SAGA)
+    }
+
+    /// Ids are unique only within one clone.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        self.id == other.id && self.opened == other.opened
+    }
+
     /// What a person types to get past it.
     pub(crate) fn next_step(&self) -> String {
         let (id, story) = (&self.id, self.story());
@@ -55,7 +85,10 @@ impl Checkpoint {
                 format!("saga run {story}")
             }
             Some(_) => format!("saga checkpoint resolve {id} [--reject]"),
-            None => format!("saga checkpoint resolve {id} --answer \"...\""),
+            None if self.type_ == CheckpointType::Decision => {
+                format!("saga checkpoint resolve {id} --answer \"...\"")
+            }
+            None => format!("saga checkpoint resolve {id} [--answer \"...\"] [--reject]"),
         }
     }
 }
@@ -101,10 +134,38 @@ impl State {
         Ok((checkpoint, true))
     }
 
+    /// Opens again those of the checkpoints that are gone without an answer, and returns their ids.
+    pub fn reinstate(&self, checkpoints: &[Checkpoint]) -> Result<Vec<String>> {
+        let mut reinstated = Vec::new();
+        for checkpoint in checkpoints {
+            let _turn = self.lock("answers")?;
+            // An open one that cannot be read has been tampered with as well.
+            let intact = self
+                .get::<Checkpoint>(&checkpoint.id)
+                .is_ok_and(|now| now.as_ref() == Some(checkpoint));
+            if !intact && self.get::<Answered>(&checkpoint.id)?.is_none() {
+                self.put(&checkpoint.id, checkpoint)?;
+                reinstated.push(checkpoint.id.clone());
+            }
+        }
+        Ok(reinstated)
+    }
+
+    /// Takes an answer from history into the records.
+    pub fn adopt_answer(&self, answered: &Checkpoint) -> Result<()> {
+        let _turn = self.lock("answers")?;
+        let open = self.open_checkpoints()?.into_iter().find(|open| open.is_same(answered));
+        let key = open
+            .as_ref()
+            .map_or(format!("history-{}", answered.opened.as_millisecond()), |o| o.id.clone());
+        self.put(&key, &Answered(answered.clone()))?;
+        open.map_or(Ok(()), |open| self.delete::<Checkpoint>(&open.id))
+    }
+
     /// Closes a checkpoint that needs no answer any more.
     pub fn withdraw(&self, id: &str) -> Result<()> {
         let resolution =
-            Resolution { by: "saga".to_owned(), at: sys::now(), answer: None, rejected: false };
+            Resolution { by: SAGA.to_owned(), at: sys::now(), answer: None, rejected: false };
         self.answer(id, resolution, |_| Ok(())).map(drop)
     }
 

@@ -1,20 +1,26 @@
-//! What workers share beside the plan: claims, leases, workers' records and checkpoints.
+//! What workers share beside the plan: claims, leases, workers' records, checkpoints and mail.
 //!
 //! Everything here is built on the few methods of [`State`]: records by key, and named locks.
 
 mod checkpoints;
 mod claims;
+mod letter;
+mod mail;
 mod workers;
 
 use std::path::{Path, PathBuf};
 
-pub use checkpoints::Question;
+pub use checkpoints::{Question, SAGA};
+pub use mail::{BROADCAST, Draft, Mail};
 pub use workers::Lease;
 
 use crate::error::{Error, Result};
 use crate::schema::{self, Guard, Shape, StoryRun};
 use crate::sys::Lock;
 use crate::sys::fs::{self, MIB, Survive};
+
+/// The name of the person, and of any caller who gives none.
+pub const HUMAN: &str = "human";
 
 /// A kind of record, and the folder that holds one file for each key.
 pub trait Record: Shape {

@@ -1,12 +1,13 @@
 //! Reading single plan files in full.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::guard::Difference;
 use super::{Project, Scope};
-use crate::error::{Error, IoContext, Result, did_you_mean};
+use crate::error::{Error, Result, did_you_mean};
 use crate::plan::{Plan, StoryOutline, layout};
 use crate::schema::{self, Config, Epic, Loaded, Shape, Story, Task};
+use crate::sys;
 use crate::sys::fs::{self, FILE_LIMIT};
 
 /// A plan file, which is named after the id in it.
@@ -84,17 +85,7 @@ impl Definitions {
 impl Project {
     /// The full path of a file of the project, provided that no link leads it outside.
     pub fn resolve(&self, file: &str) -> Result<PathBuf> {
-        let path = self.root.join(file);
-        let existing = path.ancestors().find(|place| place.symlink_metadata().is_ok());
-        let real =
-            fs::if_exists(existing.unwrap_or(&path).canonicalize()).cannot("follow", &path)?;
-        let climbs = Path::new(file).components().any(|part| part.as_os_str() == "..");
-        if climbs || !real.is_some_and(|real| real.starts_with(&self.root)) {
-            return Err(Error::new("outside-project", "a link leads outside the project")
-                .in_file(file)
-                .help("put the file itself here"));
-        }
-        Ok(path)
+        sys::confine(&self.root, file)
     }
 
     pub fn read_bytes(&self, file: &str) -> Result<Option<Vec<u8>>> {

@@ -7,6 +7,7 @@ mod lookup;
 mod progress;
 mod scan;
 mod settings;
+mod todos;
 mod transaction;
 
 use std::path::PathBuf;
@@ -18,7 +19,7 @@ pub use transaction::Edit;
 
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::state::State;
+use crate::state::{Mail, State};
 
 pub struct Project {
     /// The main checkout, which owns the definitions.
@@ -36,6 +37,10 @@ impl Project {
             let message = format!("{} is not the top of a git repository", self.root.display());
             Error::new("no-repository", message).help("run `git init` there")
         })
+    }
+
+    pub fn mail(&self) -> Mail<'_> {
+        Mail::new(&self.root, &self.state)
     }
 
     pub fn repo_if_any(&self) -> Option<&Repo> {

@@ -1,5 +1,6 @@
 //! The operating system: files, locks, processes, signals and the clock.
 
+mod confine;
 pub mod fs;
 mod lock;
 mod process;
@@ -7,14 +8,17 @@ pub mod process_table;
 pub mod signal;
 mod supervised;
 pub mod supervisor;
+mod watch;
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 
+pub use confine::confine;
 pub use lock::Lock;
 pub use process::{Cmd, own_program};
 pub use supervised::{Exit, Supervised};
+pub use watch::Watcher;
 
 /// The present, to the millisecond.
 pub fn now() -> Timestamp {

@@ -7,3 +7,5 @@ mod demo;
 mod planning;
 
 mod delegation;
+
+mod people;

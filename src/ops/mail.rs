@@ -1,0 +1,143 @@
+//! `saga mail`.
+
+use std::time::{Duration, Instant};
+
+use super::{Context, HUMAN, not_allowed};
+use crate::error::{Error, Result};
+use crate::schema::{
+    InboxReply, InboxRequest, MailReadRequest, MailSendRequest, MailWaitRequest, Message,
+    MessageReply, MessageType,
+};
+use crate::state::Draft;
+use crate::sys::{self, Watcher};
+
+pub fn send(context: &Context, request: MailSendRequest) -> Result<MessageReply> {
+    refuse_posing(context, "send mail as `human`")?;
+    let answers =
+        request.reply_to.map(|id| find(&thread_of(context, &id)?, &id).cloned()).transpose()?;
+    let other =
+        answers.as_ref().map(|old| if old.from == context.name { &old.to } else { &old.from });
+    let to = request.to.map(String::from).or(other.cloned());
+    let to =
+        to.ok_or_else(|| Error::usage("the message has no recipient").help("add `--to NAME`"))?;
+    let in_reply =
+        || answers.as_ref().map(|old| format!("Re: {}", old.subject.trim_start_matches("Re: ")));
+    let subject = request.subject.filter(|subject| !subject.trim().is_empty()).or_else(in_reply);
+    let draft = Draft {
+        from: &context.name,
+        to: &to,
+        kind: request.type_.unwrap_or(MessageType::Progress),
+        subject: &subject
+            .ok_or_else(|| Error::usage("the message has no subject").help("add `--subject`"))?,
+        body: request.body.as_deref().unwrap_or_default(),
+        answers: answers.as_ref(),
+    };
+    Ok(MessageReply { message: Some(context.project.mail().send(&draft)?) })
+}
+
+pub fn inbox(context: &Context, _: InboxRequest) -> Result<InboxReply> {
+    let inbox = context.project.mail().inbox(&context.name)?;
+    // An inbox in which nothing can be read must not pass for an empty one.
+    if let ([], [problem, ..]) = (&inbox.messages[..], &inbox.problems[..]) {
+        return Err(problem.to_error());
+    }
+    let messages = inbox.messages.into_iter().map(|(_, message)| message).collect();
+    Ok(InboxReply { messages, problems: inbox.problems })
+}
+
+/// Of readers who race for a message, exactly one gets it.
+pub fn read(context: &Context, request: MailReadRequest) -> Result<MessageReply> {
+    refuse_posing(context, "mark the mail of `human` as read")?;
+    let mut taken = context.project.mail().take(&context.name, None, |unread| {
+        let Some(id) = &request.id else {
+            let stuck = unread.problems.first().filter(|_| unread.messages.is_empty());
+            return stuck.map_or(Ok(1), |problem| Err(problem.to_error()));
+        };
+        let messages: Vec<Message> =
+            unread.messages.iter().map(|(_, message)| message.clone()).collect();
+        match find(&messages, id) {
+            Ok(found) => unread.messages.retain(|(_, message)| message.id == found.id),
+            Err(error) if error.code() == "not-found" => return Ok(0),
+            Err(error) => return Err(error),
+        }
+        Ok(1)
+    })?;
+    match (taken.pop(), request.id) {
+        (None, Some(id)) => {
+            find(&thread_of(context, &id)?, &id)?;
+            Err(Error::new(
+                "not-unread",
+                format!("`{id}` is not among the unread mail of {}", context.name),
+            )
+            .help(format!("`saga mail show {id}` shows it all the same")))
+        }
+        (message, _) => Ok(MessageReply { message }),
+    }
+}
+
+/// A message with its whole thread. Nothing is marked as read.
+pub fn show(context: &Context, request: MailReadRequest) -> Result<InboxReply> {
+    let oldest = || {
+        Ok::<_, Error>(inbox(context, InboxRequest {})?.messages.into_iter().next().map(|m| m.id))
+    };
+    let id = request.id.map_or_else(oldest, |id| Ok(Some(id)))?;
+    let messages = id.map_or(Ok(Vec::new()), |id| thread_of(context, &id))?;
+    Ok(InboxReply { messages, problems: Vec::new() })
+}
+
+pub fn wait(context: &Context, request: MailWaitRequest) -> Result<InboxReply> {
+    let limit = sys::minutes(request.timeout.map_or(f64::INFINITY, |seconds| seconds / 60.0));
+    // Watching begins before the first look, so that nothing can arrive in between.
+    let (watcher, started) = (Watcher::new(&[&context.project.mail().dir()?]), Instant::now());
+    loop {
+        let reply = inbox(context, InboxRequest {}).or_else(|_| {
+            // Somebody may be half-way through writing a message by hand.
+            std::thread::sleep(Duration::from_millis(300));
+            inbox(context, InboxRequest {})
+        })?;
+        if !reply.messages.is_empty() {
+            return Ok(reply);
+        }
+        match limit.checked_sub(started.elapsed()) {
+            Some(left) => watcher.wait(left),
+            None => {
+                return Err(Error::not_yet(
+                    "timeout",
+                    format!("no mail came for {}", context.name),
+                ));
+            }
+        }
+    }
+}
+
+/// Agents are steered by mail from `human`, and that person relies on what is unread.
+fn refuse_posing(context: &Context, action: &str) -> Result<()> {
+    if context.name == HUMAN && context.is_agent() { Err(not_allowed(action)) } else { Ok(()) }
+}
+
+fn thread_of(context: &Context, id: &str) -> Result<Vec<Message>> {
+    let mut all: Vec<Message> =
+        context.project.mail().all()?.messages.into_iter().map(|(_, m)| m).collect();
+    let root = |message: &Message| message.thread.clone().unwrap_or_else(|| message.id.clone());
+    let thread = root(find(&all, id)?);
+    all.retain(|message| root(message) == thread);
+    all.dedup();
+    Ok(all)
+}
+
+/// By its id, or by the end of it.
+fn find<'m>(messages: &'m [Message], id: &str) -> Result<&'m Message> {
+    if let Some(exact) = messages.iter().find(|message| message.id == id) {
+        return Ok(exact);
+    }
+    let mut ending_so = messages.iter().filter(|message| id.len() >= 6 && message.id.ends_with(id));
+    match (ending_so.next(), ending_so.next()) {
+        (Some(only), None) => Ok(only),
+        (Some(_), Some(_)) => {
+            Err(Error::new("ambiguous", format!("several ids end in `{id}`"))
+                .help("give more of it"))
+        }
+        (None, _) => Err(Error::new("not-found", format!("there is no message `{id}`"))
+            .help("see `saga mail inbox`")),
+    }
+}

@@ -1,0 +1,139 @@
+//! Where each story of a run stands, and why: before the run and after it.
+
+use std::collections::HashMap;
+
+use super::{Run, Workspace};
+use crate::error::{Error, Kind, Result};
+use crate::gate::interrupted;
+use crate::plan::{Plan, StoryOutline, layout};
+use crate::schema::{ErrorReply, Outcome, RunReply, StoryId, StoryResult, StoryRun};
+use crate::store::Scope;
+
+impl Run<'_> {
+    /// What would run, in waves. Nothing is changed.
+    pub fn preview(&self, plan: &Plan) -> Result<RunReply> {
+        let (stories, graph) = self.selection.remaining(plan);
+        let waves: HashMap<&str, u64> =
+            stories.iter().map(|story| &*story.id).zip(graph.waves()).collect();
+        let mut results = Vec::new();
+        for id in &self.selection.stories {
+            let wave = waves.get(id.as_str()).copied();
+            let ending = match plan.story(id).filter(|story| !story.landed) {
+                None => Ok(Outcome::Landed),
+                Some(story) => {
+                    let outside = plan.waits_for(story).find(|id| !waves.contains_key(id));
+                    let held = story
+                        .checkpoint()
+                        .filter(|open| open.cause.is_none())
+                        .map(|open| open.to_error());
+                    let obstacle = self.refusal(plan, story).or(outside.map(waits_for)).or(held);
+                    obstacle.map_or(Ok(Outcome::Planned), Err)
+                }
+            };
+            let mut result = StoryResult { wave, ..self.result(id, ending)? };
+            if wave.is_some() {
+                let space = Workspace::new(self.project, id, "saga", self.reporter)?;
+                result.base = Some(space.choose_base(self.request.base.as_deref())?);
+            }
+            results.push(result);
+        }
+        results.sort_by_key(|result| result.wave);
+        Ok(RunReply { stories: results, session: None, error: None })
+    }
+
+    /// Why no worker can take a story as it is.
+    pub(super) fn refusal(&self, plan: &Plan, story: &StoryOutline) -> Option<Error> {
+        let id = &story.id;
+        let files = [
+            Some(layout::story_dir(id)),
+            story.named_epic.as_deref().filter(|_| story.epic_unreadable).map(layout::epic_file),
+        ];
+        let broken = files
+            .iter()
+            .flatten()
+            .find_map(|file| Some(plan.problems_in(file).find(|p| p.is_error())?.to_error()));
+        broken.or_else(|| match story {
+            _ if story.only_in_worktree => Some(
+                Error::new(
+                    "only-in-worktree",
+                    "it exists only in its worktree, where an agent could change its gates",
+                )
+                .help(format!("saga import {}", layout::worktree_dir(id))),
+            ),
+            _ if story.tasks.is_empty() => Some(
+                Error::new("empty", "it has no tasks")
+                    .help(format!("saga task new {id}/TASK --subject \"...\"")),
+            ),
+            _ => None,
+        })
+    }
+
+    pub(super) fn why_not_started(&self, plan: &Plan, id: &StoryId) -> Result<Outcome> {
+        let story = plan.story(id).ok_or_else(|| self.project.no_story(id))?;
+        let obstacle = self.refusal(plan, story).or(plan.waits_for(story).next().map(waits_for));
+        if story.landed {
+            Ok(Outcome::Landed)
+        } else {
+            Err(obstacle.or(self.stopped()).unwrap_or_else(interrupted))
+        }
+    }
+
+    /// Where a story stands after its worker has ended so.
+    pub(super) fn result(&self, id: &StoryId, ending: Result<Outcome>) -> Result<StoryResult> {
+        // A story that cannot be read any more is what `ending` reports.
+        let plan = self.project.plan(Scope::Story(id)).unwrap_or_default();
+        let story = plan.story(id).cloned().unwrap_or_default();
+        let record: Option<StoryRun> = self.project.state.get(id)?;
+        let (base, spend, pr) =
+            record.map_or((None, None, None), |r| (Some(r.base), r.spend, r.pr));
+        let code = ending.as_ref().err().map(|error| error.code().to_owned());
+        let (outcome, reason, next) = match ending {
+            Ok(Outcome::Finished) if pr.is_none() => {
+                let verb = if story.is_complete() { "land" } else { "run" };
+                (Outcome::Finished, None, Some(format!("saga {verb} {id}")))
+            }
+            Ok(outcome) => (outcome, None, None),
+            Err(error) => {
+                let outcome = match (error.kind(), error.code()) {
+                    (Kind::NotYet, "limit" | "interrupted") => Outcome::Limit,
+                    (Kind::NotYet, _) => Outcome::Waiting,
+                    _ => Outcome::Failed,
+                };
+                let again = (outcome == Outcome::Limit).then(|| format!("saga run {id}"));
+                (outcome, Some(error.to_string()), error.hint().map(str::to_owned).or(again))
+            }
+        };
+        let (done, total, unverified) = (story.done(), story.total(), story.unverified());
+        Ok(StoryResult {
+            story: id.to_string(),
+            outcome,
+            done,
+            total,
+            unverified,
+            base,
+            reason,
+            next,
+            wave: None,
+            code,
+            spend,
+            pr,
+        })
+    }
+}
+
+pub(super) fn reply(stories: Vec<StoryResult>) -> RunReply {
+    let failed = stories.iter().find(|story| story.outcome == Outcome::Failed);
+    let error = failed.or(stories.iter().find(|story| story.reason.is_some())).map(|story| {
+        let message = format!("{}: {}", story.story, story.reason.as_deref().unwrap_or_default());
+        ErrorReply::of(
+            &Error::new(story.code.as_deref().unwrap_or_default(), message)
+                .maybe_help(story.next.clone()),
+        )
+        .error
+    });
+    RunReply { stories, session: None, error }
+}
+
+fn waits_for(story: &str) -> Error {
+    Error::not_yet("blocked", format!("it waits for story `{story}` to land"))
+}

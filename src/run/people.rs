@@ -1,0 +1,97 @@
+//! A story's dealings with people: their mail, their answers, and word of how the work ended.
+
+use jiff::Timestamp;
+
+use super::snapshot::Draft;
+use super::{Event, Workspace};
+use crate::briefing::{answer_entry, deliver, journal_entry};
+use crate::error::Result;
+use crate::git::{message, short};
+use crate::schema::{Checkpoint, MessageType, Outcome, StoryResult};
+use crate::state::{self, HUMAN};
+
+impl Workspace<'_> {
+    /// The new mail to the worker, or to its story. It also goes into the journal, since it is
+    /// meant for later agents too, and this one may be killed.
+    pub(super) fn deliver_mail(&self) -> Result<Option<String>> {
+        let alias =
+            Some(self.story.as_str()).filter(|story| ![HUMAN, state::BROADCAST].contains(story));
+        deliver(self.project, &self.actor, alias, |text| {
+            self.update(|record| record.notes.push(journal_entry("mail", text)))
+        })
+    }
+
+    /// The checkpoints opened on the story or its tasks since then, even if answered already.
+    pub(super) fn asked_since(&self, time: Timestamp) -> Result<Vec<Checkpoint>> {
+        let state = &self.project.state;
+        let mut asked = [state.open_checkpoints()?, state.answered_checkpoints()?].concat();
+        asked.retain(|c| c.story() == *self.story && c.opened >= time && c.cause.is_none());
+        Ok(asked)
+    }
+
+    /// Commits each answer that waits for it. Returns the last commit.
+    pub fn commit_answers(&self) -> Result<Option<String>> {
+        let mut last = None;
+        for answered in self.record()?.answers {
+            let _turn = self.take_turn()?;
+            let draft = Draft {
+                message: message::checkpoint(&answered),
+                files: Vec::new(),
+                entry: Some(answer_entry(&answered)),
+                note: &|record| record.answers.retain(|other| !other.is_same(&answered)),
+            };
+            let commit = self.commit(&self.snapshot_of_tip()?, draft)?;
+            self.say(Event::Step(format!(
+                "committed the answer to {} as {}",
+                answered.id,
+                short(&commit)
+            )))?;
+            last = Some(commit);
+        }
+        Ok(last)
+    }
+
+    /// Sends one message for each change of outcome, however often the story is run.
+    pub(super) fn tell_person(
+        &self,
+        before: Option<&StoryResult>,
+        result: &StoryResult,
+    ) -> Result<()> {
+        let same = |before: &StoryResult| {
+            (before.outcome, &before.reason, before.total)
+                == (result.outcome, &result.reason, result.total)
+        };
+        // The person stopped it, or has had the agent's own question.
+        if before.is_some_and(same)
+            || matches!(result.code.as_deref(), Some("interrupted" | "asked"))
+        {
+            return Ok(());
+        }
+        let StoryResult { story, done, total, .. } = result;
+        let (kind, subject) = match (result.outcome, &result.reason) {
+            (_, Some(reason)) => {
+                let first_line = reason.lines().next().unwrap_or_default();
+                (
+                    MessageType::Blocking,
+                    format!("{story} has stopped: {}", message::shorten(first_line, 100)),
+                )
+            }
+            (Outcome::Landed, _) => (MessageType::Completion, format!("{story} has landed")),
+            _ if done == total => (MessageType::Completion, format!("{story} is finished")),
+            _ => return Ok(()),
+        };
+        let progress = Some(format!("{done} of {total} tasks are complete."));
+        let next = result.next.as_ref().map(|next| format!("Next: {next}"));
+        let parts = [result.reason.clone(), progress, result.pr.clone(), next];
+        let body = parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n");
+        let draft = state::Draft {
+            from: &self.actor,
+            to: HUMAN,
+            kind,
+            subject: &subject,
+            body: &body,
+            answers: None,
+        };
+        self.project.mail().send(&draft).map(drop)
+    }
+}

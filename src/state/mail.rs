@@ -1,0 +1,238 @@
+//! Mailboxes in the main checkout, which every worktree sees at once.
+//!
+//! A message is unread while it lies in `inbox/<name>/`, and reading moves it to
+//! `archive/<name>/`. A broadcast stays in `inbox/broadcast/`, and reading copies it.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::State;
+use super::letter::{self, Envelope};
+use crate::error::{Error, IoContext, Result};
+use crate::git::message::one_line;
+use crate::plan::layout::MESSAGES;
+use crate::schema::{AgentName, Message, MessageType, Problem};
+use crate::sys::fs::{self, FILE_LIMIT, Survive};
+use crate::sys::{self, Lock};
+
+pub const BROADCAST: &str = "broadcast";
+const LOCK: &str = "mail";
+const TIME_IN_ID: &str = "%Y%m%dT%H%M%S%.6fZ";
+
+pub struct Mail<'a> {
+    root: &'a Path,
+    state: &'a State,
+}
+
+/// A message that has no id and no time yet.
+pub struct Draft<'a> {
+    pub from: &'a str,
+    pub to: &'a str,
+    pub kind: MessageType,
+    pub subject: &'a str,
+    pub body: &'a str,
+    pub answers: Option<&'a Message>,
+}
+
+/// A file in a mailbox.
+pub struct Item {
+    folder: String,
+    name: String,
+}
+
+impl Item {
+    fn file(&self) -> String {
+        format!("{MESSAGES}/{}/{}", self.folder, self.name)
+    }
+
+    fn is_broadcast(&self) -> bool {
+        self.folder == format!("inbox/{BROADCAST}")
+    }
+}
+
+#[derive(Default)]
+pub struct Contents {
+    /// Oldest first.
+    pub messages: Vec<(Item, Message)>,
+    pub problems: Vec<Problem>,
+}
+
+impl<'a> Mail<'a> {
+    pub fn new(root: &'a Path, state: &'a State) -> Self {
+        Self { root, state }
+    }
+
+    /// The folder of all mail, made if need be.
+    pub fn dir(&self) -> Result<PathBuf> {
+        let dir = sys::confine(self.root, MESSAGES)?;
+        fs::make_ignored_dir(&dir).map(|()| dir)
+    }
+
+    pub fn send(&self, draft: &Draft) -> Result<Message> {
+        let (from, to) = (AgentName::new(draft.from)?, AgentName::new(draft.to)?);
+        let _turn = self.state.lock(LOCK)?;
+        self.dir()?;
+        let outbox = format!("outbox/{from}");
+        let timestamp = self.next_time(&outbox)?;
+        let message = Message {
+            id: format!("msg-{}-{}", timestamp.strftime(TIME_IN_ID), uuid::Uuid::new_v4()),
+            from: from.into(),
+            to: to.to_string(),
+            type_: draft.kind,
+            timestamp,
+            subject: one_line(draft.subject),
+            body: draft.body.trim_start_matches(['\r', '\n']).trim_end().to_owned(),
+            thread: draft
+                .answers
+                .map(|first| first.thread.clone().unwrap_or_else(|| first.id.clone())),
+            in_reply_to: draft.answers.map(|answered| answered.id.clone()),
+        };
+        let text = letter::write(&message)?;
+        if text.len() as u64 > FILE_LIMIT {
+            return Err(fs::too_large(FILE_LIMIT));
+        }
+        for (folder, survive) in
+            [(format!("inbox/{to}"), Survive::PowerLoss), (outbox, Survive::Kill)]
+        {
+            let file = Item { folder, name: format!("{}.md", message.id) }.file();
+            fs::write(
+                &sys::confine(self.root, &file)?,
+                text.as_bytes(),
+                &self.state.scratch(),
+                survive,
+            )?;
+        }
+        Ok(message)
+    }
+
+    /// Later than the sender's last message, even if the clock has been set back.
+    fn next_time(&self, outbox: &str) -> Result<Timestamp> {
+        let time_of = |item: &Item| {
+            let stamp = item.name.strip_prefix("msg-")?.split('-').next()?;
+            let time = jiff::civil::DateTime::strptime(TIME_IN_ID, stamp).ok()?;
+            jiff::tz::TimeZone::UTC
+                .to_timestamp(time)
+                .ok()?
+                .checked_add(SignedDuration::from_micros(1))
+                .ok()
+        };
+        let last = self.items(outbox)?.iter().rev().find_map(time_of);
+        Ok(last.map_or(sys::now(), |last| last.max(sys::now())))
+    }
+
+    /// The files that a name has not read. This parses none of them.
+    pub fn unread(&self, name: &str) -> Result<Vec<Item>> {
+        let name = AgentName::new(name)?;
+        let mut items = self.items(&format!("inbox/{name}"))?;
+        let mut broadcasts =
+            if name == BROADCAST { Vec::new() } else { self.items(&format!("inbox/{BROADCAST}"))? };
+        if !broadcasts.is_empty() {
+            let seen =
+                [self.items(&format!("archive/{name}"))?, self.items(&format!("outbox/{name}"))?];
+            let seen: HashSet<String> = seen.into_iter().flatten().map(|item| item.name).collect();
+            broadcasts.retain(|item| !seen.contains(&item.name));
+        }
+        items.append(&mut broadcasts);
+        Ok(items)
+    }
+
+    /// The unread messages. No send is half-way meanwhile, so none shows before an earlier one.
+    pub fn inbox(&self, name: &str) -> Result<Contents> {
+        let _reading = Lock::shared_if_present(&self.state.lock_path(LOCK))?;
+        Ok(self.open(self.unread(name)?))
+    }
+
+    /// Hands the unread messages of `name`, and of its `alias`, to `choose`, and marks as read as
+    /// many of the first as it returns. No other reader gets the same ones.
+    pub fn take(
+        &self,
+        name: &str,
+        alias: Option<&str>,
+        choose: impl FnOnce(&mut Contents) -> Result<usize>,
+    ) -> Result<Vec<Message>> {
+        let unread = || {
+            let by_alias =
+                alias.map_or(Ok(Vec::new()), |alias| self.items(&format!("inbox/{alias}")))?;
+            Ok::<_, Error>(self.unread(name)?.into_iter().chain(by_alias).collect::<Vec<_>>())
+        };
+        // Most calls come from a hook and find nothing, and need no lock for that.
+        let _turn = if unread()?.is_empty() { None } else { Some(self.state.lock(LOCK)?) };
+        let mut contents = if _turn.is_some() { self.open(unread()?) } else { Contents::default() };
+        let chosen = choose(&mut contents)?;
+        let taken = contents.messages.into_iter().take(chosen);
+        taken.map(|(item, message)| self.mark_read(name, &item).map(|()| message)).collect()
+    }
+
+    fn mark_read(&self, name: &str, item: &Item) -> Result<()> {
+        self.dir()?;
+        let source = sys::confine(self.root, &item.file())?;
+        let place =
+            |file: &str| sys::confine(self.root, &format!("{MESSAGES}/archive/{name}/{file}"));
+        let mut target = place(&item.name)?;
+        if item.is_broadcast() {
+            let bytes = fs::read(&source, FILE_LIMIT)?.unwrap_or_default();
+            return fs::write(&target, &bytes, &self.state.scratch(), Survive::Kill);
+        }
+        // A person may well drop in two files of the same name, one after the other.
+        if target.exists() {
+            target = place(&format!("{}-{}", uuid::Uuid::new_v4(), item.name))?;
+        }
+        fs::rename(&source, &target)
+    }
+
+    /// Everybody's messages, read or not, each once.
+    pub fn all(&self) -> Result<Contents> {
+        let _reading = Lock::shared_if_present(&self.state.lock_path(LOCK))?;
+        let mut items = Vec::new();
+        for kind in ["inbox", "archive", "outbox"] {
+            let names = fs::list(&sys::confine(self.root, &format!("{MESSAGES}/{kind}"))?)?;
+            for (name, _) in names.into_iter().filter(|(_, kind)| !kind.is_file()) {
+                items.extend(self.items(&format!("{kind}/{name}"))?);
+            }
+        }
+        let mut seen = HashSet::new();
+        items.retain(|item| !item.name.starts_with("msg-") || seen.insert(item.name.clone()));
+        Ok(self.open(items))
+    }
+
+    fn items(&self, folder: &str) -> Result<Vec<Item>> {
+        let files =
+            fs::list(&sys::confine(self.root, &format!("{MESSAGES}/{folder}"))?)?.into_iter();
+        // What an editor leaves beside a file is no message.
+        let is_message = |name: &str| {
+            !name.starts_with('#')
+                && ![".tmp", ".swp", ".bak", "~"].iter().any(|end| name.ends_with(end))
+        };
+        let names = files.map(|(name, _)| name).filter(|name| is_message(name));
+        Ok(names.map(|name| Item { folder: folder.to_owned(), name }).collect())
+    }
+
+    fn open(&self, items: Vec<Item>) -> Contents {
+        let mut contents = Contents::default();
+        for item in items {
+            match self.read(&item) {
+                Ok(message) => contents.messages.extend(message.map(|message| (item, message))),
+                Err(error) => contents.problems.push(Problem::error(&error.in_file(item.file()))),
+            }
+        }
+        contents.messages.sort_by(|(_, a), (_, b)| (a.timestamp, &a.id).cmp(&(b.timestamp, &b.id)));
+        contents
+    }
+
+    /// `None` for an empty file, which somebody is still writing.
+    fn read(&self, item: &Item) -> Result<Option<Message>> {
+        let path = sys::confine(self.root, &item.file())?;
+        let Some(bytes) = fs::read(&path, FILE_LIMIT)?.filter(|bytes| !bytes.is_empty()) else {
+            return Ok(None);
+        };
+        let modified = path.metadata().and_then(|file| file.modified()).cannot("read", &path)?;
+        let envelope = Envelope {
+            name: item.name.strip_suffix(".md").unwrap_or(&item.name),
+            to: item.folder.split_once('/').map_or("", |(_, name)| name),
+            modified: Timestamp::try_from(modified).unwrap_or_else(|_| sys::now()),
+        };
+        letter::read(&bytes, &envelope).map(Some)
+    }
+}

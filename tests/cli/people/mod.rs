@@ -1,0 +1,5 @@
+//! Mail, checkpoints and the briefing.
+
+mod briefing;
+mod checkpoints;
+mod mail;
