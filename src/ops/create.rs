@@ -30,6 +30,7 @@ pub fn new_epic(context: &Context, request: NewEpicRequest) -> Result<ChangeRepl
 pub fn new_story(context: &Context, request: NewStoryRequest) -> Result<ChangeReply> {
     let NewStoryRequest { id, title, description, epic, after, guidance, done_when, avoid } =
         request;
+    let after = distinct(after);
     let mut edit = context.project.edit()?;
     if edit.root.join(edit.definition_of(&id, layout::story_file(&id))).exists() {
         return Err(exists("story", &id));
@@ -72,10 +73,20 @@ pub fn new_task(context: &Context, request: NewTaskRequest) -> Result<ChangeRepl
     let subject = nonblank("subject", subject)?;
     let task = Task::new(id, subject, description.unwrap_or_default(), TaskStatus::Pending);
     let verify = verify.filter(|command| !command.trim().is_empty());
-    let task = Task { blocked_by: after, verify, guidance, done_when, ..task };
+    let task = Task { blocked_by: distinct(after), verify, guidance, done_when, ..task };
     check_task(&edit, &story, &task)?;
     edit.put_task(&story, &task)?;
     Ok(ChangeReply { ref_: reference, files: edit.commit()? })
+}
+
+fn distinct<Id: PartialEq>(ids: Vec<Id>) -> Vec<Id> {
+    let mut kept = Vec::new();
+    for id in ids {
+        if !kept.contains(&id) {
+            kept.push(id);
+        }
+    }
+    kept
 }
 
 pub(super) fn needs_epic(story: &str) -> Error {
