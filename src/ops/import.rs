@@ -4,17 +4,18 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use super::Context;
+use super::remove::archive_places;
 use crate::error::{Error, Result};
 use crate::import::{self, Source};
 use crate::plan::{EpicOutline, StoryOutline, TaskOutline, faults, layout};
 use crate::schema::{
     Epic, EpicChild, ImportCount, ImportReply, ImportRequest, PlanStory, Story, Task,
 };
-use crate::store::{Edit, Scope, parse_plan_file};
+use crate::store::{Edit, PlanFile, Scope, parse_plan_file};
 
 pub fn import(context: &Context, request: ImportRequest) -> Result<ImportReply> {
     context.refuse_worker("import a plan")?;
-    let source = match (&request.path, &request.text) {
+    let mut source = match (&request.path, &request.text) {
         (Some(path), None) => import::read_path(Path::new(path))?,
         (None, Some(text)) => import::read_text(text)?,
         _ => return Err(Error::usage("give either a path or a text")),
@@ -27,10 +28,12 @@ pub fn import(context: &Context, request: ImportRequest) -> Result<ImportReply> 
         epics: none.clone(),
         stories: none.clone(),
         tasks: none,
-        refs: source.stories.iter().map(|story| story.story.id.to_string()).collect(),
+        refs: Vec::new(),
         notes: source.notes.clone(),
     };
     let mut merge = Merge { edit: context.project.edit()?, reply, added: Vec::new() };
+    merge.leave_out_archived(&mut source);
+    merge.reply.refs = source.stories.iter().map(|story| story.story.id.to_string()).collect();
     source.stories.iter().try_for_each(|story| merge.story(story))?;
     merge.epics(&source)?;
     if !request.dry_run {
@@ -61,6 +64,39 @@ struct Merge<'a> {
 }
 
 impl Merge<'_> {
+    /// To archive is a local change too. An id can be used again, so the title must agree as well.
+    fn leave_out_archived(&mut self, source: &mut Source) {
+        let Self { edit, reply, .. } = self;
+        let mut archived = HashSet::new();
+        source.stories.retain(|PlanStory { story, tasks, .. }| {
+            let places = archive_places("stories", &story.id, "/story.json");
+            let is_same = |old: Story| old.title == story.title;
+            if edit.has_story(&story.id) || !any_file(edit, places, &story.id, is_same) {
+                return true;
+            }
+            skip(&mut reply.stories, 1);
+            skip(&mut reply.tasks, tasks.len());
+            reply.notes.push(format!("`{}` is archived here, and stays so", story.id));
+            archived.insert(story.id.to_string());
+            false
+        });
+        source.epics.retain_mut(|epic| {
+            epic.children.retain(|child| !archived.contains(child.id.as_str()));
+            for child in &mut epic.children {
+                child.blocked_by.retain(|id| !archived.contains(id.as_str()));
+            }
+            // With a story that is not archived, the epic is needed again.
+            let is_needed = edit.has_epic(&epic.id) || !epic.children.is_empty();
+            let places = archive_places("epics", &epic.id, ".json");
+            if is_needed || !any_file(edit, places, &epic.id, |old: Epic| old.title == epic.title) {
+                return true;
+            }
+            skip(&mut reply.epics, 1);
+            reply.notes.push(format!("`epic:{}` is archived here, and stays so", epic.id));
+            false
+        });
+    }
+
     fn story(&mut self, source: &PlanStory) -> Result<()> {
         let id = source.story.id.as_str();
         let mut outline = StoryOutline::named(id);
@@ -159,10 +195,26 @@ impl Merge<'_> {
     }
 
     /// The main checkout's own copy. One that cannot be read is an error, and is not overwritten.
-    fn local<T: crate::store::PlanFile>(&self, file: &str, id: &str) -> Result<Option<T>> {
+    fn local<T: PlanFile>(&self, file: &str, id: &str) -> Result<Option<T>> {
         let parsed = self.edit.read_bytes(file)?.map(|bytes| parse_plan_file::<T>(&bytes, id));
         Ok(parsed.transpose().map_err(|error| error.in_file(file))?.map(|loaded| loaded.value))
     }
+}
+
+/// Whether one of the files matches, up to the first that is not there.
+fn any_file<T: PlanFile>(
+    edit: &Edit,
+    files: impl Iterator<Item = String>,
+    id: &str,
+    matches: impl Fn(T) -> bool,
+) -> bool {
+    let mut contents = files.map_while(|file| edit.read_bytes(&file).ok().flatten());
+    contents.any(|bytes| parse_plan_file(&bytes, id).is_ok_and(|loaded| matches(loaded.value)))
+}
+
+fn skip(count: &mut ImportCount, records: usize) {
+    count.read += records as u64;
+    count.skipped += records as u64;
 }
 
 /// Counts a record, and says whether it is to be written.

@@ -140,12 +140,15 @@ fn take_off_lists(edit: &mut Edit, plan: &Plan, story: &str) -> Result<()> {
     Ok(())
 }
 
-/// An id can be used again, and the archive keeps each use.
+/// An id can be used again, and the archive keeps each use: these are their places, without end.
+pub(super) fn archive_places(kind: &str, id: &str, ending: &str) -> impl Iterator<Item = String> {
+    let place = move |suffix: String| format!("{}/{kind}/{id}{suffix}{ending}", layout::ARCHIVE);
+    [String::new()].into_iter().chain((2_u64..).map(|n| format!(".{n}"))).map(place)
+}
+
 fn free_place(edit: &Edit, kind: &str, id: &str, ending: &str) -> String {
-    let place = |suffix: String| format!("{}/{kind}/{id}{suffix}{ending}", layout::ARCHIVE);
-    let mut places =
-        [String::new()].into_iter().chain((2_u64..).map(|n| format!(".{n}"))).map(place);
-    places.find(|place| !edit.root.join(place).exists()).unwrap_or_default()
+    let is_free = |place: &String| !edit.root.join(place).exists();
+    archive_places(kind, id, ending).find(is_free).unwrap_or_default()
 }
 
 /// Commits, and forgets the claims, checkpoints and records of what is `gone`.
