@@ -79,6 +79,7 @@ impl Summary {
             while let Some(line) = lines.next_line()? {
                 summary.take(&line);
             }
+            summary.take(&lines.rest());
         }
         Ok(summary)
     }

@@ -60,6 +60,7 @@ impl Worker<'_> {
             Ok(no_tools.or((summary.at_rest && silence > LINGERING).then_some(Halt::Lingering)))
         });
         follower.catch_up()?;
+        follower.summary.take(&follower.lines.rest());
         let claims = self.missed_claims(&list, &tasks);
         native::remove(&list)?;
         self.ending(cycle, exit?, &follower.summary, claims?)
@@ -74,10 +75,18 @@ impl Worker<'_> {
             let read = bytes.and_then(|bytes| parse_plan_file::<Task>(&bytes, &task.id).ok());
             read.is_some_and(|read| read.value.status == TaskStatus::Completed)
         };
-        let open =
-            tasks.iter().filter(|t| t.status != TaskStatus::Completed && !gated.contains(&t.id));
-        let claimed = open.filter(|task| in_list.contains(&task.id) || in_file(task));
-        Ok(claimed.map(|task| task.id.to_string()).collect())
+        let is_open = |t: &&Task| t.status != TaskStatus::Completed && !gated.contains(&t.id);
+        let (mut claimed, mut unclaimed) = (Vec::new(), Vec::new());
+        for task in tasks.iter().filter(is_open) {
+            // A claim out of order is never gated, so it must not pass for progress.
+            let in_order = !task.blocked_by.iter().any(|id| unclaimed.contains(&id));
+            if in_order && (in_list.contains(&task.id) || in_file(task)) {
+                claimed.push(task.id.to_string());
+            } else {
+                unclaimed.push(&task.id);
+            }
+        }
+        Ok(claimed)
     }
 
     fn ending(
@@ -115,8 +124,10 @@ impl Worker<'_> {
                 _ => Ok(Ending::Claims(claims)),
             };
         };
-        if !result.denied_tools.is_empty() {
-            let mut tools = result.denied_tools.clone();
+        let mut tools = result.denied_tools.clone();
+        // That tool needs no permission: it is saga's own hook that refuses it.
+        tools.retain(|tool| tool != "TaskUpdate");
+        if !tools.is_empty() {
             tools.sort();
             tools.dedup();
             let tools = tools.join(", ");
@@ -125,14 +136,18 @@ impl Worker<'_> {
                 space.story
             )))?;
         }
+        let hooked = space.record()?.native.is_some_and(|list| list.hooked);
         if !claims.is_empty() {
+            if !hooked {
+                let text = "Claude Code ran without its hooks, so its tasks are gated only now";
+                space.say(Event::Warning(text.to_owned()))?;
+            }
             return Ok(Ending::Claims(claims));
         }
         if result.is_error && result.subtype == "success" {
             return self.provider_error(result, summary.resets_at);
         }
-        let record = space.record()?;
-        if !record.native.is_some_and(|list| list.hooked) {
+        if !hooked {
             return Err(self.run.abort(absent("hooks")));
         }
         let out_of_room = result.subtype == "error_max_budget_usd"
