@@ -1,5 +1,6 @@
 //! The `saga` command, run as a user runs it, on scratch repositories.
 
+mod model;
 mod support;
 
 mod demo;
