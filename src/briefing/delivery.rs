@@ -3,6 +3,7 @@
 use crate::error::Result;
 use crate::git::message::shorten;
 use crate::schema::Message;
+use crate::state::Wanted;
 use crate::store::Project;
 
 /// Claude Code cuts a hook's text to a preview past about 10,000 characters.
@@ -17,7 +18,7 @@ pub fn deliver(
     keep: impl FnOnce(&str) -> Result<()>,
 ) -> Result<Option<String>> {
     let mut letters: Vec<String> = Vec::new();
-    project.mail().take(name, alias, |unread| {
+    project.mail().take(name, alias, Wanted::Oldest(50), |unread| {
         let mut used = 0;
         for letter in unread.messages.iter().map(|(_, message)| as_text(message)) {
             used += letter.chars().count() + 2;

@@ -56,6 +56,10 @@ pub fn read_text(text: &str) -> Result<Source> {
         None => return Err(Error::new("invalid", "the plan has tasks but no `story`")),
     }
     epics.extend(epic);
+    if epics.is_empty() && stories.is_empty() {
+        return Err(Error::new("invalid", "the plan holds no epic and no story")
+            .help("`saga export` shows the form"));
+    }
     Ok(Source { format: "saga-plan", epics, stories, notes: Vec::new() })
 }
 

@@ -22,8 +22,14 @@ pub fn done(context: &Context, request: DoneRequest) -> Result<DoneReply> {
     let outline = before.story(&story).ok_or_else(|| project.no_story(&story))?;
     let mut commit = None;
     let hold = outline.task(&id).and_then(|task| before.blocker(outline, task));
-    let already = hold == Some(Hold::Complete);
+    // A plain `done` has written the status, and now its commit is asked for.
+    let commit_is_due = request.commit
+        && hold == Some(Hold::Complete)
+        && project.here == project.root
+        && !project.repo()?.main.dirt(&layout::task_file(&story, &id))?.is_empty();
+    let already = hold == Some(Hold::Complete) && !commit_is_due;
     match hold {
+        Some(Hold::Complete) if commit_is_due => commit = by_hand(context, &story, &id, true)?,
         Some(Hold::Complete) => {}
         Some(hold) => return Err(Error::not_yet("blocked", format!("`{story}/{id}` {hold}"))),
         None if context.is_below_worker() && outline.worker.is_some() => {

@@ -8,7 +8,7 @@ use crate::schema::{
     InboxReply, InboxRequest, MailReadRequest, MailSendRequest, MailWaitRequest, Message,
     MessageReply, MessageType,
 };
-use crate::state::Draft;
+use crate::state::{Draft, Wanted};
 use crate::sys::{self, Watcher};
 
 pub fn send(context: &Context, request: MailSendRequest) -> Result<MessageReply> {
@@ -48,7 +48,8 @@ pub fn inbox(context: &Context, _: InboxRequest) -> Result<InboxReply> {
 /// Of readers who race for a message, exactly one gets it.
 pub fn read(context: &Context, request: MailReadRequest) -> Result<MessageReply> {
     refuse_posing(context, "mark the mail of `human` as read")?;
-    let mut taken = context.project.mail().take(&context.name, None, |unread| {
+    let wanted = request.id.as_deref().map_or(Wanted::Oldest(3), Wanted::Id);
+    let mut taken = context.project.mail().take(&context.name, None, wanted, |unread| {
         let Some(id) = &request.id else {
             let stuck = unread.problems.first().filter(|_| unread.messages.is_empty());
             return stuck.map_or(Ok(1), |problem| Err(problem.to_error()));

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::budget::Allowance;
+use super::plan_commit::status_undone;
 use super::worker::Worker;
 use super::{Event, Runner};
 use crate::briefing::{Digest, Job, Prompt, Texts};
 use crate::error::{Error, IoContext, Result};
 use crate::gate::{OUTPUT_TAIL, interrupted};
 use crate::plan::{Target, layout};
-use crate::schema::{Failure, LogPosition, NativeList, Task};
+use crate::schema::{Failure, LogPosition, NativeList, Task, TaskStatus};
 use crate::store::Definitions;
 use crate::sys::fs::{self, Survive};
 use crate::sys::{self, Cmd, Exit, Supervised};
@@ -147,15 +148,35 @@ impl<'a> Worker<'a> {
                 .find_task(story, &task.id)
                 .is_ok_and(|now| now.is_some_and(|now| now.status != task.status))
         };
-        if before.tasks.iter().any(is_changed) {
-            self.space.undo_statuses(&layout::story_dir(story))?;
+        if !before.tasks.iter().any(is_changed) {
+            return Ok(());
         }
-        Ok(())
+        self.space.undo_statuses(&layout::story_dir(story))?;
+        // That leaves a status which the agent has also committed there.
+        let (gated, mut edit) = (self.space.record()?.completed, project.edit()?);
+        for task in
+            before.outline.tasks.iter().filter(|t| !t.is_complete() && !gated.contains(&t.id))
+        {
+            if let Ok(Some(now)) = project.find_task(story, &task.id)
+                && now.status == TaskStatus::Completed
+            {
+                self.space.say(status_undone(story, &now))?;
+                edit.put_task(story, &Task { status: TaskStatus::Pending, ..now })?;
+            }
+        }
+        edit.commit().map(drop)
     }
 
     fn run_command(&self, cycle: &Cycle) -> Result<Ending> {
         let prompt = self.prompt(cycle, cycle.task.map_or(Job::Repair, Job::Task))?;
         let cmd = cycle.runner.command(&prompt, cycle.definitions.config.worker().model.as_deref());
+        if cycle.definitions.config.worker().model.is_some() && cycle.runner.cannot_name_model() {
+            let warning = format!(
+                "the runner `{}` has no `modelFlag`, so it chooses its own model",
+                cycle.runner.name
+            );
+            self.space.say(Event::Warning(warning))?;
+        }
         let cmd = cmd.env("SAGA_TASK_ID", cycle.task.map_or("", |task| &task.id));
         Ok(match self.supervise(cycle, cmd, &prompt, None, &mut |_| Ok(None))? {
             Exit::Code(0) => {

@@ -64,6 +64,11 @@ impl Runner {
             .args(model.into_iter().flat_map(|(flag, model)| [flag, model]))
     }
 
+    /// A shell command is no preset, and needs no flag.
+    pub fn cannot_name_model(&self) -> bool {
+        self.settings.model_flag.is_none() && self.name != "exec"
+    }
+
     pub fn reads_prompt_from_input(&self) -> bool {
         !self.settings.command.iter().any(|arg| arg == "{prompt}")
     }

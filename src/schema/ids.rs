@@ -3,14 +3,19 @@
 use std::fmt;
 
 use super::{AgentName, EpicId, StoryId, TaskId, from_value};
-use crate::Result;
+use crate::{Error, Result};
 
 macro_rules! id_types {
-    ($($name:ident),*) => {$(
+    ($($name:ident $what:literal),*) => {$(
         impl $name {
             /// Checks an id. Unlike `parse`, the error says what an id may look like.
             pub fn new(id: &str) -> Result<Self> {
-                id.parse().or_else(|_| from_value(id.into()))
+                id.parse().or_else(|_| {
+                    from_value(id.into()).map_err(|cause: Error| {
+                        Error::new("invalid", cause.message().replacen("the value", $what, 1))
+                            .maybe_help(cause.hint().map(str::to_owned))
+                    })
+                })
             }
         }
 
@@ -40,4 +45,4 @@ macro_rules! id_types {
     )*};
 }
 
-id_types!(AgentName, EpicId, StoryId, TaskId);
+id_types!(AgentName "a name", EpicId "an epic's id", StoryId "a story's id", TaskId "a task's id");

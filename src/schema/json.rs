@@ -16,9 +16,12 @@ const MAX_DEPTH: usize = 64;
 pub fn parse(text: &str, warnings: Option<&mut Vec<Error>>) -> Result<Value> {
     let Survey { members, trailing_commas } = survey(text)?;
     let mut mended = Cow::Borrowed(text);
-    if let Some((warnings, first)) = warnings.zip(trailing_commas.first()) {
-        let warning = Error::new("spelling", "a comma stands before a closing bracket");
-        warnings.push(warning.at(Position::of(text, *first)).help("remove it"));
+    if let Some(first) = trailing_commas.first() {
+        let fault = |code| {
+            let error = Error::new(code, "a comma stands before a closing bracket");
+            error.at(Position::of(text, *first)).help("remove it")
+        };
+        warnings.ok_or_else(|| fault("syntax"))?.push(fault("spelling"));
         // Spaces keep every other place where it is.
         trailing_commas.iter().for_each(|at| mended.to_mut().replace_range(*at..=*at, " "));
     }
@@ -163,8 +166,6 @@ fn syntax_error(text: &str, error: &serde_json::Error) -> Error {
     let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
     let hint = if line.contains(['“', '”']) || line.trim_start().starts_with('\'') {
         "JSON needs plain double quotes: \""
-    } else if cause == "trailing comma" {
-        "remove the comma before this bracket"
     } else if cause.starts_with("expected `,`") {
         "a comma is missing before this place, or a quote inside a text lacks its backslash"
     } else if cause.starts_with("control character") {

@@ -47,9 +47,24 @@ impl Item {
         format!("{MESSAGES}/{}/{}", self.folder, self.name)
     }
 
+    /// When it was sent, if saga named the file.
+    fn time(&self) -> Option<Timestamp> {
+        let stamp = self.name.strip_prefix("msg-")?.split('-').next()?;
+        let time = jiff::civil::DateTime::strptime(TIME_IN_ID, stamp).ok()?;
+        jiff::tz::TimeZone::UTC.to_timestamp(time).ok()
+    }
+
     fn is_broadcast(&self) -> bool {
         self.folder == format!("inbox/{BROADCAST}")
     }
+}
+
+/// Which messages a reader is after. It may be shown more.
+#[derive(Clone, Copy)]
+pub enum Wanted<'a> {
+    Oldest(usize),
+    /// An id, or the end of one.
+    Id(&'a str),
 }
 
 #[derive(Default)]
@@ -109,16 +124,8 @@ impl<'a> Mail<'a> {
 
     /// Later than the sender's last message, even if the clock has been set back.
     fn next_time(&self, outbox: &str) -> Result<Timestamp> {
-        let time_of = |item: &Item| {
-            let stamp = item.name.strip_prefix("msg-")?.split('-').next()?;
-            let time = jiff::civil::DateTime::strptime(TIME_IN_ID, stamp).ok()?;
-            jiff::tz::TimeZone::UTC
-                .to_timestamp(time)
-                .ok()?
-                .checked_add(SignedDuration::from_micros(1))
-                .ok()
-        };
-        let last = self.items(outbox)?.iter().rev().find_map(time_of);
+        let last = self.items(outbox)?.iter().rev().find_map(Item::time);
+        let last = last.and_then(|last| last.checked_add(SignedDuration::from_micros(1)).ok());
         Ok(last.map_or(sys::now(), |last| last.max(sys::now())))
     }
 
@@ -150,6 +157,7 @@ impl<'a> Mail<'a> {
         &self,
         name: &str,
         alias: Option<&str>,
+        wanted: Wanted,
         choose: impl FnOnce(&mut Contents) -> Result<usize>,
     ) -> Result<Vec<Message>> {
         let unread = || {
@@ -158,8 +166,17 @@ impl<'a> Mail<'a> {
             Ok::<_, Error>(self.unread(name)?.into_iter().chain(by_alias).collect::<Vec<_>>())
         };
         // Most calls come from a hook and find nothing, and need no lock for that.
-        let _turn = if unread()?.is_empty() { None } else { Some(self.state.lock(LOCK)?) };
-        let mut contents = if _turn.is_some() { self.open(unread()?) } else { Contents::default() };
+        let turn = if unread()?.is_empty() { None } else { Some(self.state.lock(LOCK)?) };
+        let mut items = if turn.is_some() { unread()? } else { Vec::new() };
+        // The names of saga's own files give their ids and their order, so few need parsing.
+        items.sort_by(|a, b| a.name.cmp(&b.name));
+        let mut earlier = 0..;
+        items.retain(|item| match wanted {
+            _ if item.time().is_none() => true,
+            Wanted::Oldest(count) => earlier.next() < Some(count),
+            Wanted::Id(id) => item.name.contains(id),
+        });
+        let mut contents = self.open(items);
         let chosen = choose(&mut contents)?;
         let taken = contents.messages.into_iter().take(chosen);
         taken.map(|(item, message)| self.mark_read(name, &item).map(|()| message)).collect()
@@ -193,7 +210,7 @@ impl<'a> Mail<'a> {
             }
         }
         let mut seen = HashSet::new();
-        items.retain(|item| !item.name.starts_with("msg-") || seen.insert(item.name.clone()));
+        items.retain(|item| item.time().is_none() || seen.insert(item.name.clone()));
         Ok(self.open(items))
     }
 

@@ -11,7 +11,7 @@ mod workers;
 use std::path::{Path, PathBuf};
 
 pub use checkpoints::{Question, SAGA};
-pub use mail::{BROADCAST, Draft, Mail};
+pub use mail::{BROADCAST, Draft, Mail, Wanted};
 pub use workers::Lease;
 
 use crate::error::{Error, Result};

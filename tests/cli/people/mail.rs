@@ -126,7 +126,7 @@ fn sixteen_senders_and_four_readers_lose_nothing_repeat_nothing_and_keep_order()
             match sandbox.saga(&["--json", "mail", "read"]).ok().json().get("message") {
                 Some(message) => own.push(message.clone()),
                 None if was_last_look => break,
-                None => {}
+                None => std::thread::sleep(std::time::Duration::from_millis(50)),
             }
         }
         read.lock().unwrap().push(own);

@@ -2,4 +2,5 @@
 
 mod briefing;
 mod checkpoints;
+mod claude;
 mod mail;

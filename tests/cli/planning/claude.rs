@@ -71,7 +71,7 @@ fn a_fresh_process_takes_over_after_enough_tasks() {
     let model = Model::start([work(1, "a"), work(2, "b")].concat());
     model.saga(&sandbox, RUN).ok();
     assert_eq!(model.fresh_starts(), [0, 3]);
-    assert!(model.requests()[3].to_string().contains("[x] a"));
+    assert!(model.requests()[3].to_string().contains("## Completed\\n- s/a"));
 }
 
 #[test]

@@ -131,7 +131,7 @@ fn edit_sets_and_removes_fields() {
     saga(&sandbox, "show first/b").ok().says("New").says("Gently");
     sandbox.saga(&["edit", "first/b", "--guidance", ""]).ok();
     assert_eq!(stored(&sandbox, "stories/first/b").get("guidance"), None);
-    saga(&sandbox, "edit first/b --subject New").ok().says("unchanged");
+    saga(&sandbox, "edit first/b --subject New").ok().says("nothing to change");
     refuses(&sandbox, "edit first/b --title T", 2, "usage");
     refuses(&sandbox, "edit first/b --status completed", 2, "usage");
     refuses(&sandbox, "task new first/b --subject Again", 1, "exists");

@@ -78,7 +78,7 @@ fn the_prompt_holds_the_story_the_task_and_the_journal() {
         "task-guidance",
         "task-end",
         "test -f s-b.txt",
-        "[x] a",
+        "## Completed\n- s/a",
         "note-from-a",
     ] {
         assert!(prompt.contains(text), "no {text} in {prompt}");
