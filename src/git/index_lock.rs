@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::Checkout;
@@ -33,9 +33,7 @@ impl IndexLock {
                 other => return other.cannot("create", &self.lock),
             }
             if Instant::now() > deadline {
-                let message = format!("another git holds {}", self.lock.display());
-                return Err(Error::not_yet("in-the-way", message)
-                    .help("let it finish; if it has crashed, remove that file"));
+                return Err(held_by_another(&self.lock));
             }
             std::thread::sleep(Duration::from_millis(25));
         }
@@ -53,4 +51,9 @@ impl IndexLock {
         let inode = |path| std::fs::metadata(path).map(|file| file.ino()).ok();
         inode(&self.lock).is_some_and(|lock| Some(lock) == inode(&self.proof))
     }
+}
+
+pub(super) fn held_by_another(lock: &Path) -> Error {
+    Error::not_yet("in-the-way", format!("another git holds {}", lock.display()))
+        .help("let it finish; if it has crashed, remove that file")
 }

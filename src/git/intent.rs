@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::Repo;
+use super::index_lock::held_by_another;
 use crate::error::{Error, IoContext, Result};
 use crate::schema::{self, Intent, IntentStep};
 use crate::sys::Lock;
@@ -88,6 +89,12 @@ impl Exclusive<'_> {
         }
         .tied_to_caller()
         .run()
+        .map_err(|error| {
+            match error.message().split('\'').find(|part| part.ends_with(".lock")) {
+                Some(lock) => held_by_another(Path::new(lock)),
+                None => error,
+            }
+        })
     }
 
     fn finish_leftover(&self) -> Result<()> {

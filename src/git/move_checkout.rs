@@ -1,5 +1,6 @@
 //! Moves a branch together with the checkout that has it, keeping all uncommitted work there.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::index_lock::IndexLock;
@@ -62,22 +63,29 @@ impl Exclusive<'_> {
                 IntentStep::MoveIndex
             };
             self.install(&checkout, &index, &step(kind))?;
+            self.follow(&step(kind))?;
             lock.release()
         })())
     }
 
-    /// The last two steps of a move: the index, then the ref.
+    /// The last step but one of a move: the index.
     fn install(&self, checkout: &Checkout, index: &Index, intent: &Intent) -> Result<()> {
         // Written anew, because a lock left by a kill is recognised by being as old as the record.
         self.announce(intent)?;
         if index.path().exists() {
             fs::rename(&index.path(), &checkout.git_dir.join("index"))?;
         }
+        Ok(())
+    }
+
+    /// The last step of a move: the ref.
+    fn follow(&self, intent: &Intent) -> Result<()> {
         let name = intent.ref_.as_deref().unwrap_or_default();
         self.update_ref(name, intent.from.as_deref(), intent.to.as_deref())
     }
 
-    /// Rolls a move forward that was cut short, unless it had changed nothing yet.
+    /// Rolls a move forward that was cut short, unless it had changed nothing yet. If the branch
+    /// cannot follow, the move is undone, or its files would pass for the user's own work.
     pub(super) fn finish_move(&self, dir: &Path, intent: &Intent) -> Result<()> {
         let (Some(checkout), Some(name), Some(to)) = (Checkout::at(dir), &intent.ref_, &intent.to)
         else {
@@ -86,28 +94,47 @@ impl Exclusive<'_> {
         let lock = IndexLock::of(&checkout);
         let still_due = intent.step != IntentStep::LockIndex
             && checkout.branch()?.is_some_and(|branch| branch_ref(&branch) == *name)
-            && checkout.head()? == intent.from;
+            && checkout.head()?.as_ref() != Some(to);
         if !still_due {
             return lock.release();
         }
         lock.take()?;
-        let rolled_forward = (|| {
-            let changes =
-                self.repo.changes(&self.repo.tree_or_empty(intent.from.as_deref())?, to)?;
-            let index = Index::copy_of(self.repo, &checkout)?;
-            let mut unwritten = Vec::new();
-            for change in changes.iter().filter(|_| intent.step == IntentStep::MoveCheckout) {
-                if is_unwritten(&checkout, change)? {
-                    unwritten.push(change.clone());
+        let finished = (|| {
+            let from = self.repo.tree_or_empty(intent.from.as_deref())?;
+            let mut changes = self.repo.changes(&from, to)?;
+            if checkout.head()? == intent.from {
+                self.bring_about(&checkout, &changes, intent)?;
+                if self.follow(intent).is_ok() {
+                    return Ok(());
                 }
             }
-            index.apply(&changes)?;
-            index.apply_with_files(&unwritten)?;
-            index.refresh()?;
-            self.install(&checkout, &index, intent)
+            let head = self.repo.tree_or_empty(checkout.head()?.as_deref())?;
+            let committed: HashSet<_> =
+                self.repo.changes(&from, &head)?.into_iter().map(|change| change.path).collect();
+            changes.retain(|change| !committed.contains(&change.path));
+            self.bring_about(
+                &checkout,
+                &Vec::from_iter(changes.iter().map(Change::reversed)),
+                intent,
+            )
         })();
         // Even after a failure, the user's git must not stay locked out.
-        rolled_forward.and(lock.release())
+        finished.and(lock.release())
+    }
+
+    /// Makes changes that may be partly made already: in the index, and for a move of the files on disk.
+    fn bring_about(&self, checkout: &Checkout, changes: &[Change], intent: &Intent) -> Result<()> {
+        let index = Index::copy_of(self.repo, checkout)?;
+        let mut unwritten = Vec::new();
+        for change in changes.iter().filter(|_| intent.step == IntentStep::MoveCheckout) {
+            if is_unwritten(checkout, change)? {
+                unwritten.push(change.clone());
+            }
+        }
+        index.apply(changes)?;
+        index.apply_with_files(&unwritten)?;
+        index.refresh()?;
+        self.install(checkout, &index, intent)
     }
 }
 
@@ -136,12 +163,26 @@ fn refuse_obstacles(
         Error::not_yet("in-the-way", format!("uncommitted work in {place} is in the way: {what}"))
             .help("commit it, stash it or move it")
     };
-    // git would overwrite an ignored file, such as `.env`, without a word.
-    let is_file =
-        |path| std::fs::symlink_metadata(checkout.dir.join(path)).is_ok_and(|f| !f.is_dir());
-    if let Some(taken) = changes.iter().find(|change| change.old.is_none() && is_file(&change.path))
-    {
-        return Err(in_the_way(taken.name()));
+    // git would overwrite an ignored file, such as `.env`, without a word: also one that stands
+    // where a new folder goes, or in a folder where a new file goes.
+    let tracked: HashSet<&Path> =
+        changes.iter().filter(|change| change.old.is_some()).map(|change| &*change.path).collect();
+    let kind = |path: &Path| std::fs::symlink_metadata(checkout.dir.join(path)).ok();
+    for change in changes.iter().filter(|change| change.old.is_none()) {
+        let is_taken = |path: &&Path| kind(path).is_some_and(|file| !file.is_dir());
+        if let Some(taken) = change.path.ancestors().find(is_taken) {
+            if !tracked.contains(taken) {
+                return Err(in_the_way(taken.to_string_lossy().into_owned()));
+            }
+        } else if kind(&change.path).is_some() {
+            let others =
+                index.git(["ls-files", "-z", "--others", "--"]).arg(&change.path).bytes()?;
+            // A submodule's folder is left as it is.
+            let is_file = change.new.as_ref().is_some_and(|new| new.mode != "160000");
+            if let Some(inside) = super::fields(&others).next().filter(|_| is_file) {
+                return Err(in_the_way(String::from_utf8_lossy(inside).into_owned()));
+            }
+        }
     }
     index.refresh()?;
     let trial = index.git(["read-tree", "--dry-run", "-m", "-u", from, to]).output()?;
