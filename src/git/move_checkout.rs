@@ -170,7 +170,8 @@ fn refuse_obstacles(
     let kind = |path: &Path| std::fs::symlink_metadata(checkout.dir.join(path)).ok();
     for change in changes.iter().filter(|change| change.old.is_none()) {
         let is_taken = |path: &&Path| kind(path).is_some_and(|file| !file.is_dir());
-        if let Some(taken) = change.path.ancestors().find(is_taken) {
+        // The outermost counts, because what lies behind a link is not in the way.
+        if let Some(taken) = change.path.ancestors().filter(is_taken).last() {
             if !tracked.contains(taken) {
                 return Err(in_the_way(taken.to_string_lossy().into_owned()));
             }

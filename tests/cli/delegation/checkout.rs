@@ -81,8 +81,14 @@ fn uncommitted_work_in_the_way_stops_the_story_until_it_is_moved() {
 fn a_story_may_turn_a_file_into_a_folder_and_back() {
     let sandbox = one_story();
     sandbox.write("docs/deep/page", "old\n");
+    shell(&sandbox, "ln -s docs/deep link");
     sandbox.commit_all("Docs");
-    run(&sandbox, &["s"], "rm -r README docs; mkdir README; echo new | tee README/page docs").ok();
+    run(
+        &sandbox,
+        &["s"],
+        "rm -r README docs link; mkdir README link; echo new | tee README/page docs link/page",
+    )
+    .ok();
     assert_eq!(sandbox.read("README/page") + &sandbox.read("docs"), "new\nnew\n");
     assert_eq!(sandbox.git(&["status", "--porcelain"]), "");
 }
