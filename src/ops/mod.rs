@@ -51,6 +51,11 @@ impl<'a> Context<'a> {
         Ok(Self { project, name, reporter, declared_agent: agent.is_some() })
     }
 
+    /// For a caller that comes through MCP, and so is an agent whatever its name.
+    pub fn as_agent(self) -> Self {
+        Self { declared_agent: true, ..self }
+    }
+
     /// Whether the caller descends from one of this project's workers or gates.
     pub fn is_below_worker(&self) -> bool {
         supervisor::is_above(self.project.state.dir())
