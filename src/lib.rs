@@ -29,6 +29,8 @@ mod sys;
 
 #[cfg(feature = "cli")]
 mod plan;
+#[cfg(feature = "cli")]
+mod policy;
 
 #[cfg(feature = "cli")]
 mod git;
@@ -40,12 +42,16 @@ mod state;
 mod store;
 
 #[cfg(feature = "cli")]
+mod agent;
+#[cfg(feature = "cli")]
 mod claude;
 #[cfg(feature = "cli")]
 mod import;
 
 #[cfg(feature = "cli")]
 mod briefing;
+#[cfg(feature = "cli")]
+mod check;
 #[cfg(feature = "cli")]
 mod gate;
 

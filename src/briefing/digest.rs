@@ -139,7 +139,10 @@ impl Digest<'_> {
             stories.iter().flat_map(|story| story.tasks.iter().map(move |task| (*story, task)));
         tasks
             .filter(|(story, task)| is_next(story, task))
-            .map(|(story, task)| task_line(story, task))
+            .map(|(story, task)| {
+                let is_held = story.checkpoints.iter().any(|open| open.holds(&story.id, &task.id));
+                task_line(story, task) + if is_held { " (held for a person)" } else { "" }
+            })
             .collect()
     }
 
@@ -200,7 +203,10 @@ impl Digest<'_> {
 
     fn mail(&self) -> Result<Vec<String>> {
         let Some(reader) = self.reader else { return Ok(Vec::new()) };
-        let inbox = self.project.mail().inbox(reader)?;
+        let inbox = self
+            .project
+            .mail()
+            .inbox(reader, self.target.and_then(Target::story).map(|id| id.as_str()))?;
         let unread = inbox.messages.iter().map(|(_, m)| {
             format!("{} ({})", brief(&format!("{}: {}", m.from, m.subject)), brief(&m.id))
         });
@@ -236,7 +242,7 @@ impl Digest<'_> {
         let quote = |line: &str| {
             shorten(
                 &line.strip_prefix("## ").map_or(line.to_owned(), |h| format!("### {label}{h}")),
-                600,
+                2000,
             )
         };
         let file = shorten(&layout::journal_file(&story.id), 90);

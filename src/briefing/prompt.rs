@@ -2,7 +2,7 @@
 
 use super::code_block;
 use crate::plan::layout;
-use crate::schema::{Failure, Task};
+use crate::schema::{Checkpoint, Failure, Task};
 use crate::store::Definitions;
 
 /// What one agent process is started for.
@@ -19,6 +19,10 @@ pub enum Job<'a> {
 pub struct Prompt<'a> {
     pub definitions: &'a Definitions,
     pub job: Job<'a>,
+    /// Who the agent is, and how it works.
+    pub role: &'a str,
+    /// The story's resolved checkpoints, oldest first.
+    pub answers: &'a [Checkpoint],
     /// The story's state digest.
     pub digest: &'a str,
     /// Mail that has just been delivered, as text.
@@ -30,6 +34,7 @@ impl Prompt<'_> {
     pub fn text(&self) -> String {
         let story = &self.definitions.story;
         let mut parts = vec![
+            self.role.to_owned(),
             "You are carrying out part of a plan, alone and without memory of earlier work. \
              All that is known stands below, or in the files of this git worktree."
                 .to_owned(),
@@ -43,6 +48,7 @@ impl Prompt<'_> {
             parts.extend(text.as_ref().map(|text| format!("**{label}:**\n{text}")));
         }
         parts.push(self.digest.to_owned());
+        parts.extend(self.long_answers());
         parts.push(self.job());
         parts.extend(self.failure.map(|failure| {
             let output = Some(&failure.output).filter(|output| !output.is_empty());
@@ -56,6 +62,16 @@ impl Prompt<'_> {
         parts.extend(self.mail.map(|mail| format!("# New mail\n\n{mail}")));
         parts.push(self.rules());
         parts.iter().map(|part| part.trim()).collect::<Vec<_>>().join("\n\n") + "\n"
+    }
+
+    /// The digest has only the beginning of a long answer.
+    fn long_answers(&self) -> Option<String> {
+        let verdicts = self.answers.iter().filter_map(|old| Some((old, old.verdict()?)));
+        let long = verdicts.filter(|(_, verdict)| verdict.len() > 400 || verdict.contains('\n'));
+        let texts: Vec<String> =
+            long.map(|(old, verdict)| format!("**{}**\n\n{verdict}", old.question)).collect();
+        let recent = &texts[texts.len().saturating_sub(5)..];
+        (!recent.is_empty()).then(|| format!("# Answers in full\n\n{}", recent.join("\n\n")))
     }
 
     fn job(&self) -> String {
@@ -76,9 +92,9 @@ impl Prompt<'_> {
                  and try again.",
                 first.subject
             ),
-            Job::Repair => "# Your job\n\nEvery task is complete, but the story as a whole fails \
-                 a gate, perhaps because other work has landed meanwhile. Repair it so that both \
-                 this story and that work hold, and then exit."
+            Job::Repair => "# Your job\n\nEvery task is complete, but the story as a whole is not \
+                 accepted, as the next section says. Other work may have landed meanwhile. Repair \
+                 it so that both this story and that work hold, and then exit."
                 .to_owned(),
         }
     }

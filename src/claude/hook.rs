@@ -6,12 +6,29 @@ use serde_json::{Value, json};
 use crate::error::{Error, Result};
 
 /// The events that saga asks for.
-pub const EVENTS: &[&str] = &["SessionStart", "PreToolUse", "TaskCompleted", "PostToolUse"];
+pub const EVENTS: &[&str] = &[
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "TaskCompleted",
+    "PostToolUse",
+    "PreCompact",
+    "SubagentStop",
+    "Stop",
+    "SessionEnd",
+];
 
 #[derive(Debug, Default, Deserialize)]
 pub struct Event {
     #[serde(rename = "hook_event_name")]
     pub name: String,
+    #[serde(default)]
+    pub session_id: String,
+    pub transcript_path: Option<std::path::PathBuf>,
+    pub agent_transcript_path: Option<std::path::PathBuf>,
+    /// What the person has typed.
+    #[serde(default)]
+    pub prompt: String,
     pub cwd: Option<std::path::PathBuf>,
     /// Why a session starts: `startup`, `resume`, `clear` or `compact`.
     #[serde(default)]
@@ -30,10 +47,31 @@ pub struct Event {
 
 impl Event {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        serde_json::from_slice(bytes).map_err(|error| {
-            Error::new("bad-event", format!("the hook's input is no event: {error}"))
-                .help("Claude Code calls `saga hook`, with an event on standard input")
-        })
+        let event: Self =
+            serde_json::from_slice(bytes).map_err(|error| malformed(&error.to_string()))?;
+        if event.name == "PreToolUse" && event.tool_name.is_empty() {
+            return Err(malformed("it names no tool"));
+        }
+        Ok(event)
+    }
+
+    /// The command, if the tool is one that runs the shell.
+    pub fn command(&self) -> Result<Option<&str>> {
+        self.input_of(&["Bash", "Monitor", "PowerShell"], &["command"])
+    }
+
+    /// The file, if the tool is one that writes a file.
+    pub fn written_file(&self) -> Result<Option<&str>> {
+        self.input_of(
+            &["Write", "Edit", "MultiEdit", "NotebookEdit"],
+            &["file_path", "notebook_path"],
+        )
+    }
+
+    fn input_of(&self, tools: &[&str], keys: &[&str]) -> Result<Option<&str>> {
+        let value = || keys.iter().find_map(|key| self.tool_input[key].as_str());
+        let missing = || malformed(&format!("{} has no `{}`", self.tool_name, keys.join("` or `")));
+        tools.contains(&self.tool_name.as_str()).then(|| value().ok_or_else(missing)).transpose()
     }
 
     /// The steps that the agent has just set or changed for itself, as state and text.
@@ -66,12 +104,21 @@ impl Event {
     }
 }
 
+fn malformed(cause: &str) -> Error {
+    Error::new("bad-event", format!("the hook's input is no event: {cause}"))
+        .help("Claude Code calls `saga hook`, with an event on standard input")
+}
+
 #[derive(Debug, PartialEq)]
 pub enum Answer {
     /// No objection. Saying "allow" would grant a permission that the user never gave.
     Silent,
     /// The model reads the reason.
     Refuse(String),
+    /// The person is asked whether the tool may run.
+    Ask(String),
+    /// A failure that the person sees, and that stops nothing.
+    Warn(String),
     /// Text for the model, in answer to the event of that name.
     Tell { event: String, text: String },
     /// Ends the process.
@@ -88,6 +135,11 @@ impl Answer {
         match self {
             Self::Silent => (String::new(), String::new(), 0),
             Self::Refuse(reason) => (String::new(), format!("{reason}\n"), 2),
+            Self::Warn(text) => (String::new(), format!("{text}\n"), 1),
+            Self::Ask(reason) => {
+                let output = json!({"hookEventName": "PreToolUse", "permissionDecision": "ask", "permissionDecisionReason": reason});
+                (format!("{}\n", json!({"hookSpecificOutput": output})), String::new(), 0)
+            }
             Self::Tell { event, text } => {
                 let output = json!({"hookEventName": event, "additionalContext": text});
                 (format!("{}\n", json!({"hookSpecificOutput": output})), String::new(), 0)

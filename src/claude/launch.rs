@@ -4,7 +4,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::error::{Error, Result};
+use super::settings;
+use crate::error::Result;
 use crate::schema::{Config, NativeList};
 use crate::sys::fs::{self, Survive};
 use crate::sys::{self, Cmd};
@@ -12,6 +13,8 @@ use crate::sys::{self, Cmd};
 pub struct Launch<'a> {
     pub config: &'a Config,
     pub list: &'a NativeList,
+    /// The agent's own tools, beside those of the settings.
+    pub tools: Vec<String>,
     pub model: Option<&'a str>,
     pub max_cost: Option<f64>,
     /// Where the files that the arguments name are written.
@@ -26,6 +29,7 @@ impl Launch<'_> {
         if tools.is_empty() {
             tools.push("Bash".to_owned());
         }
+        tools.extend(self.tools.iter().cloned());
         let mut cmd = program
             .args(["-p", "--output-format", "stream-json", "--verbose", "--settings"])
             .arg(self.file("settings.json", &self.settings()?)?)
@@ -44,27 +48,11 @@ impl Launch<'_> {
 
     /// `--settings` outranks the user's and the project's settings, which outrank the environment.
     fn settings(&self) -> Result<Value> {
-        let program = sys::own_program()?;
-        let program = shlex::try_quote(&program.to_string_lossy())
-            .map_err(|error| Error::new("io", format!("saga's own path: {error}")))?
-            .into_owned();
-        // A hook that times out lets the tool run, so it must outlast the gate's own limit.
-        let timeout = (self.config.worker().gate_time().as_secs() * 3 + 120).min(2_000_000);
-        let hook = json!([{"hooks": [
-            {"type": "command", "command": format!("{program} hook"), "timeout": timeout}
-        ]}]);
-        let hooks: serde_json::Map<_, _> =
-            super::hook::EVENTS.iter().map(|event| ((*event).to_owned(), hook.clone())).collect();
-        Ok(json!({
-            "env": {
-                "CLAUDE_CODE_TASK_LIST_ID": self.list.id,
-                "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",
-                "CLAUDE_CODE_ENABLE_TASKS": "1",
-                "ENABLE_TOOL_SEARCH": "false",
-            },
-            "disableAllHooks": false,
-            "hooks": hooks,
-        }))
+        let entry =
+            settings::hook_entry(&sys::own_program()?.to_string_lossy(), None, self.config)?;
+        let env = json!({"CLAUDE_CODE_TASK_LIST_ID": self.list.id, "ENABLE_TOOL_SEARCH": "false"});
+        let mut all = json!({"env": env, "disableAllHooks": false});
+        settings::add_hooks(&mut all, &entry).map(|()| all)
     }
 
     fn file(&self, name: &str, content: &Value) -> Result<std::path::PathBuf> {

@@ -5,4 +5,6 @@
 pub mod hook;
 pub mod launch;
 pub mod native;
+pub mod settings;
 pub mod stream;
+pub mod transcript;

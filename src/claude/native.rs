@@ -10,23 +10,30 @@ use crate::{from_claude_task, sys, to_claude_task};
 impl NativeList {
     /// The plan's id of a native task. Tasks that the agent made for itself have none.
     pub(crate) fn task(&self, native_id: &str) -> Option<&str> {
-        Some(self.tasks.get(native_id.parse::<usize>().ok()?.checked_sub(1)?)?)
+        Some(
+            self.tasks
+                .get(native_id.parse::<usize>().ok()?.checked_sub(1 + self.offset as usize)?)?,
+        )
     }
 
     pub(crate) fn number(&self, task: &str) -> Option<String> {
-        Some((self.tasks.iter().position(|id| id == task)? + 1).to_string())
+        Some((self.tasks.iter().position(|id| id == task)? + 1 + self.offset as usize).to_string())
     }
 }
 
-/// Writes a story's tasks, which are in dependency order, into a fresh list.
-pub fn hydrate(story: &str, tasks: &[Task]) -> Result<NativeList> {
-    let list = NativeList {
-        id: format!("saga__{story}__{}", sys::now().as_millisecond()),
-        tasks: tasks.iter().map(|task| task.id.to_string()).collect(),
-        hooked: false,
-        completions: 0,
-    };
+pub fn fresh_name(story: &str) -> String {
+    format!("saga__{story}__{}", sys::now().as_millisecond())
+}
+
+/// Writes a story's tasks, which are in dependency order, after whatever the list holds.
+pub fn hydrate(name: String, tasks: &[Task]) -> Result<NativeList> {
+    let ids = tasks.iter().map(|task| task.id.to_string()).collect();
+    let mut list = NativeList { id: name, tasks: ids, hooked: false, completions: 0, offset: 0 };
     let dir = folder(&list)?;
+    let names = fs::list(&dir)?.into_iter().map(|(name, _)| name.replace(".json", ""));
+    let highest_ever = fs::tail(&dir.join(".highwatermark"), 0, 100)?;
+    list.offset =
+        names.chain([highest_ever]).filter_map(|number| number.parse().ok()).max().unwrap_or(0);
     for native in numbered(&list, tasks) {
         let text = schema::to_text(&native)?;
         fs::write(
@@ -58,7 +65,7 @@ fn numbered(list: &NativeList, tasks: &[Task]) -> Vec<ClaudeCodeTask> {
 pub fn completed(list: &NativeList) -> Result<Vec<String>> {
     let dir = folder(list)?;
     let mut completed = Vec::new();
-    for (task, number) in list.tasks.iter().zip(1..) {
+    for (task, number) in list.tasks.iter().zip(list.offset + 1..) {
         let bytes = fs::read(&dir.join(format!("{number}.json")), FILE_LIMIT)?;
         let native = bytes.and_then(|bytes| schema::load::<ClaudeCodeTask>(&bytes).ok());
         if native
@@ -68,6 +75,13 @@ pub fn completed(list: &NativeList) -> Result<Vec<String>> {
         }
     }
     Ok(completed)
+}
+
+/// Takes the story's tasks out of a list that is not saga's own.
+pub fn remove_tasks(list: &NativeList) -> Result<()> {
+    let (dir, mut numbers) =
+        (folder(list)?, list.tasks.iter().filter_map(|task| list.number(task)));
+    numbers.try_for_each(|number| fs::remove(&dir.join(format!("{number}.json"))))
 }
 
 pub fn remove(list: &NativeList) -> Result<()> {
@@ -81,8 +95,7 @@ fn folder(list: &NativeList) -> Result<PathBuf> {
         Error::new("no-home", "cannot find Claude Code's folder")
             .help("set HOME or CLAUDE_CONFIG_DIR")
     })?;
-    let plain = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    Ok(config.join("tasks").join(list.id.replace(|c| !plain(c), "-")))
+    Ok(config.join("tasks").join(super::transcript::folder_name(&list.id)))
 }
 
 #[cfg(test)]
@@ -96,7 +109,8 @@ mod tests {
         let task = |name| Task::new(id(name), name, "Text.", TaskStatus::Pending);
         let tasks = [task("z").with_guidance("Be brief."), task("a").with_blocked_by([id("z")])];
         let names = vec!["z".into(), "a".into()];
-        let list = NativeList { id: "l".into(), tasks: names, hooked: false, completions: 0 };
+        let list =
+            NativeList { id: "l".into(), tasks: names, hooked: false, completions: 0, offset: 0 };
 
         let native = numbered(&list, &tasks);
         assert_eq!((&*native[0].id, &native[0].blocks[..]), ("1", &["2".to_owned()][..]));

@@ -46,8 +46,8 @@ impl Lines {
 /// What the stream has said so far.
 #[derive(Debug, Default)]
 pub struct Summary {
-    /// Whether the task tools are there; `None` before Claude Code has said.
-    pub has_task_tools: Option<bool>,
+    /// The tools that the model has; `None` before Claude Code has said.
+    pub tools: Option<Vec<String>>,
     pub failed_servers: Vec<String>,
     /// The tokens in the last request of the main conversation.
     pub context: u64,
@@ -71,6 +71,17 @@ pub struct Ending {
 }
 
 impl Summary {
+    /// Whether Claude Code has said which tools there are, and this is not among them.
+    pub fn lacks(&self, tool: &str) -> bool {
+        // Subagents' tool goes by two names, and a server's name stands for its tools.
+        let is_it = |have: &String| {
+            have == tool
+                || have.starts_with(&format!("{tool}__"))
+                || (have, tool) == (&"Task".to_owned(), "Agent")
+        };
+        self.tools.as_ref().is_some_and(|tools| !tools.iter().any(is_it))
+    }
+
     /// All of a log from `offset` on.
     pub fn of_log(log: &Path, offset: u64) -> Result<Self> {
         let mut summary = Self::default();
@@ -94,7 +105,8 @@ impl Summary {
         let Ok(event) = serde_json::from_str::<Value>(line) else { return };
         match text(&event["type"]) {
             "system" if event["subtype"] == "init" => {
-                self.has_task_tools = Some(items(&event["tools"]).any(|tool| tool == "TaskUpdate"));
+                self.tools =
+                    Some(items(&event["tools"]).map(|tool| text(tool).to_owned()).collect());
                 let failed = items(&event["mcp_servers"]).filter(|s| s["status"] == "failed");
                 self.failed_servers =
                     failed.map(|server| text(&server["name"]).to_owned()).collect();

@@ -13,7 +13,7 @@ use crate::git::short;
 use crate::ops::{delegate, demo};
 use crate::schema::{
     CommitLine, DemoReply, DemoRequest, DiffReply, DiffRequest, LandMode, LandRequest, Outcome,
-    RunReply, RunRequest, StoryResult,
+    Profile, RunReply, RunRequest, StoryResult,
 };
 
 #[derive(Subcommand)]
@@ -53,6 +53,15 @@ pub struct RunArgs {
     /// Run this shell command once a task, with the prompt on standard input
     #[arg(long, value_name = "CMD", conflicts_with = "runner")]
     exec: Option<String>,
+    /// The role that the agent plays; see `saga agent list` [default: implementation]
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Start the workflow or menu entry with this trigger
+    #[arg(long)]
+    trigger: Option<String>,
+    /// How much to spend on models [default: balanced]
+    #[arg(long, value_parser = choice::<Profile>())]
+    profile: Option<Profile>,
     /// Most stories at work at once [default: 1]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroU64>,
@@ -98,6 +107,9 @@ impl Command {
                     max_cycles,
                     detach,
                     wait,
+                    agent,
+                    trigger,
+                    profile,
                     dry_run,
                 } = args;
                 let request = RunRequest {
@@ -113,6 +125,9 @@ impl Command {
                     max_cost,
                     detach,
                     wait,
+                    agent,
+                    trigger,
+                    profile,
                 };
                 app.call(delegate::run, request)
             }
@@ -149,7 +164,16 @@ impl Render for RunReply {
                 "{name} goes on in the background.\n  saga status\n  saga session logs -f\n  saga session stop\n"
             );
         }
-        let mut text = String::new();
+        let mut text = self.casting.as_ref().map_or(String::new(), |casting| {
+            let model = casting.model.as_deref().unwrap_or("the runner's own choice");
+            let retry = casting.retry_model.iter().filter(|retry| *retry != model);
+            let retry: String =
+                retry.map(|retry| format!("; {retry} after a failed gate")).collect();
+            format!(
+                "Agent {} in {} mode, run by {}\nModel {model}: {}{retry}\n\n",
+                casting.agent, casting.mode, casting.runner, casting.reason
+            )
+        });
         let width = self.stories.iter().map(|story| story.story.len()).max().unwrap_or(0);
         for (position, story) in self.stories.iter().enumerate() {
             if let Some(wave) = story

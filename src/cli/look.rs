@@ -70,7 +70,9 @@ const ROWS: usize = 10;
 impl Render for StatusReply {
     fn render(&self) -> String {
         if self.stories == 0 && self.epics.is_empty() {
-            return "The plan is empty. Begin with `saga story new` or `saga import`.\n".to_owned();
+            let warnings = self.problems.iter().filter(|problem| !problem.is_error()).take(1);
+            return warnings.map(output::problem).collect::<String>()
+                + "The plan is empty. Begin with `saga story new` or `saga import`.\n";
         }
         let mut text = format!(
             "{}  {}/{} tasks done{}, {}/{} stories landed\n",

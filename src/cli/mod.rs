@@ -7,6 +7,7 @@ mod mail;
 mod output;
 mod planning;
 mod progress;
+mod roles;
 mod text;
 mod upkeep;
 mod work;
@@ -66,8 +67,14 @@ enum Command {
     /// Questions that hold work until a person answers
     #[command(subcommand)]
     Checkpoint(checkpoint::Command),
+    #[command(flatten)]
+    Roles(roles::Command),
     /// Answer a Claude Code hook event, read from standard input
-    Hook,
+    Hook {
+        /// This is the hook of a project's settings, which stays silent in a worker
+        #[arg(long)]
+        installed: bool,
+    },
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -128,9 +135,11 @@ fn run(cli: Cli) -> Result<u8> {
         Command::Upkeep(command) => command.run(&app),
         Command::Mail(command) => command.run(&app),
         Command::Checkpoint(command) => command.run(&app),
-        Command::Hook => {
+        Command::Roles(command) => command.run(&app),
+        Command::Hook { installed } => {
             let (out, err, code) =
-                ops::hook::hook(fs::read_stream(std::io::stdin(), 64 * fs::MIB)).encode();
+                ops::hook::hook(fs::read_stream(std::io::stdin(), 64 * fs::MIB), installed)
+                    .encode();
             output::warn_raw(&err);
             output::print_raw(&out).map(|_| code)
         }

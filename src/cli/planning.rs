@@ -21,6 +21,12 @@ pub enum Command {
         /// A gate that every story must pass before it lands, such as "cargo test"
         #[arg(long, value_name = "CMD")]
         verify: Vec<String>,
+        /// Also set up Claude Code: hooks, the MCP server, agents and skills
+        #[arg(long)]
+        claude: bool,
+        /// With --claude: take that set-up out again
+        #[arg(long, requires = "claude", alias = "uninstall")]
+        undo: bool,
     },
     /// Bring in a plan: JSON, a Markdown story, or a project's folder
     Import {
@@ -175,8 +181,28 @@ impl Command {
             app.output.reply_as(&reply, &format!("{verb} {}\n", reply.ref_))
         };
         match self {
-            Self::Init { verify } => {
-                app.output.reply(&init::init(&app.new_context()?, InitRequest { verify })?)
+            Self::Init { verify, claude, undo } => {
+                let reply = init::init(&app.new_context()?, InitRequest { verify, claude, undo })?;
+                let mut text = if undo { String::new() } else { reply.render() };
+                text += &match (claude, undo, reply.changed.len() as u64) {
+                    (false, ..) => String::new(),
+                    (_, true, files) => format!(
+                        "Took saga out of Claude Code's set-up ({}).\n",
+                        count(files, "file")
+                    ),
+                    (_, false, files) => format!(
+                        "\nClaude Code is set up ({} written in .claude/ and .mcp.json).\n\
+                         Restart it, then try /saga-plan. `saga init --claude --undo` takes this out again.\n",
+                        count(files, "file")
+                    ),
+                };
+                text.extend(
+                    reply
+                        .notes
+                        .iter()
+                        .map(|note| format!("{}: {note}\n", paint(Tone::Warn, "note"))),
+                );
+                app.output.reply_as(&reply, &text)
             }
             Self::Import { path, dry_run } => {
                 let request = match path.as_str() {

@@ -9,6 +9,7 @@ mod intent;
 mod merge;
 pub mod message;
 mod move_checkout;
+mod nested;
 mod tree;
 mod worktree;
 

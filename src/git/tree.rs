@@ -81,7 +81,7 @@ impl Repo {
 }
 
 pub struct Index {
-    checkout: Checkout,
+    pub(super) checkout: Checkout,
     dir: TempDir,
 }
 

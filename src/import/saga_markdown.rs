@@ -53,7 +53,8 @@ pub fn story(text: &str, folder_name: Option<&str>) -> Result<PlanStory> {
     let invalid = |message: &str| Error::new("invalid", message);
     let front =
         yaml::front_matter(&text)?.ok_or_else(|| invalid("the story has no front matter"))?;
-    let Value::Object(mut header) = yaml::parse(front.yaml, front.first_line)? else {
+    let Value::Object(mut header) = yaml::parse(&quote_titles(front.yaml), front.first_line)?
+    else {
         return Err(invalid("the front matter holds no keys").help("give it `id` and `title`"));
     };
     let id = take(&mut header, "id").or(folder_name.map(str::to_owned));
@@ -92,7 +93,7 @@ pub fn story(text: &str, folder_name: Option<&str>) -> Result<PlanStory> {
     story.done_when = Some(paragraphs(done_when)).filter(|text| !text.is_empty());
 
     for (id, ..) in &written {
-        if !listed.iter().any(|task| scalar(task.get("id")).as_deref() == Some(id)) {
+        if !listed.iter().any(|task| scalar(task.get("id")).as_ref() == Some(id)) {
             listed.push(Map::from_iter([("id".to_owned(), json!(id))]));
         }
     }
@@ -111,13 +112,41 @@ pub fn story(text: &str, folder_name: Option<&str>) -> Result<PlanStory> {
     Ok(PlanStory { story, tasks, journal: None })
 }
 
-/// `t1: Subject` as its two parts, if the first is a listed task or looks like an id.
-fn task_heading<'a>(title: &'a str, listed: &[Map<String, Value>]) -> Option<(&'a str, &'a str)> {
-    let (id, subject) = title.split_once(':').unwrap_or((title, ""));
-    let id = id.trim();
-    let is_listed = listed.iter().any(|task| scalar(task.get("id")).as_deref() == Some(id));
-    let looks_like_one = !id.contains(' ') && id.ends_with(|c: char| c.is_ascii_digit());
-    (is_listed || looks_like_one).then_some((id, subject.trim()))
+/// A title is plain text, in which YAML would take ` #12` for a comment and `1.10` for a number.
+fn quote_titles(yaml: &str) -> String {
+    let lines: Vec<&str> = yaml.lines().collect();
+    let quote = |(number, line): (usize, &&str)| {
+        let quoted = line.split_once("title: ").and_then(|(before, title)| {
+            let indent = |line: &str| line.len() - line.trim_start().len();
+            let goes_on = lines.get(number + 1).is_some_and(|next| indent(next) > before.len());
+            let is_plain =
+                !title.trim_start().starts_with(['"', '\'', '|', '>']) && !title.trim().is_empty();
+            (before.trim_matches([' ', '-']).is_empty() && is_plain && !goes_on)
+                .then(|| format!("{before}title: {}", json!(title.trim())))
+        });
+        quoted.unwrap_or_else(|| (*line).to_owned()) + "\n"
+    };
+    lines.iter().enumerate().map(quote).collect()
+}
+
+/// The id and the subject in a heading such as `t1: Subject`, `T1 - Subject` or `Task 1. Subject`.
+fn task_heading<'a>(title: &'a str, listed: &[Map<String, Value>]) -> Option<(String, &'a str)> {
+    let cuts =
+        [":", " - ", " – ", " — ", ". "].into_iter().filter_map(|mark| title.split_once(mark));
+    let (label, subject) = cuts.min_by_key(|(label, _)| label.len()).unwrap_or((title, ""));
+    let (label, subject) = (label.trim(), subject.trim());
+    let field = |task: &Map<String, Value>, key: &str| scalar(task.get(key)).unwrap_or_default();
+    let number = label.to_lowercase().trim_start_matches("task").trim().parse::<usize>().ok();
+    let known = (listed.iter().find(|task| field(task, "id").eq_ignore_ascii_case(label)))
+        .or_else(|| {
+            listed.iter().find(|task| {
+                [title, subject].contains(&field(task, "title").as_str()) && !subject.is_empty()
+            })
+        })
+        .or_else(|| listed.get(number?.checked_sub(1)?));
+    let looks_like_id = !label.contains(' ') && label.ends_with(|c: char| c.is_ascii_digit());
+    let own = looks_like_id.then(|| label.to_owned()).or(number.map(|number| format!("t{number}")));
+    Some((known.map(|task| field(task, "id")).or(own)?, subject))
 }
 
 fn task(

@@ -11,7 +11,7 @@ use crate::plan::{Target, layout, merge};
 use crate::run::{Event, carry_out_answer, commit_working_copy};
 use crate::schema::{
     Checkpoint, CheckpointListReply, CheckpointListRequest, CheckpointOpenRequest, CheckpointReply,
-    CheckpointResolveRequest, CheckpointType, MessageType, Resolution, StoryId,
+    CheckpointResolveRequest, CheckpointType, Failure, MessageType, Resolution, StoryId,
 };
 use crate::state::{Draft, Question, SAGA};
 use crate::store::Scope;
@@ -130,6 +130,9 @@ fn on_branch(
     story: &StoryId,
     checkpoint: &Checkpoint,
 ) -> Result<Option<String>> {
+    let is_work_rejected = checkpoint.cause.is_none()
+        && checkpoint.type_ == CheckpointType::HumanVerify
+        && checkpoint.resolution.as_ref().is_some_and(|resolution| resolution.rejected);
     let leased = context.leased(story);
     let space = context.workspace(story)?;
     if leased.is_ok() {
@@ -138,6 +141,11 @@ fn on_branch(
     space.update(|record| {
         record.answers.retain(|other| !other.is_same(checkpoint));
         record.answers.push(checkpoint.clone());
+        if is_work_rejected {
+            let (summary, output) =
+                ("a person has rejected the work".to_owned(), answer_entry(checkpoint));
+            (record.rework, record.failure) = (true, Some(Failure { task: None, summary, output }));
+        }
     })?;
     let _lease = leased?;
     space.checkout(&context.project.config()?.worktree())?;

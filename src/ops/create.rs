@@ -8,11 +8,11 @@ use crate::schema::{
     ChangeReply, Epic, EpicChild, NewEpicRequest, NewStoryRequest, NewTaskRequest, Story, Task,
     TaskStatus,
 };
-use crate::store::Scope;
+use crate::store::{Project, Scope};
 
 pub fn new_epic(context: &Context, request: NewEpicRequest) -> Result<ChangeReply> {
     let NewEpicRequest { id, title, description } = request;
-    let mut edit = context.project.edit()?;
+    let mut edit = context.edit_plan()?;
     let reference = Target::Epic(id.clone()).to_string();
     if edit.has_epic(&id) {
         return Err(exists("epic", &reference));
@@ -31,10 +31,11 @@ pub fn new_story(context: &Context, request: NewStoryRequest) -> Result<ChangeRe
     let NewStoryRequest { id, title, description, epic, after, guidance, done_when, avoid } =
         request;
     let after = distinct(after);
-    let mut edit = context.project.edit()?;
+    let mut edit = context.edit_plan()?;
     if edit.root.join(edit.definition_of(&id, layout::story_file(&id))).exists() {
         return Err(exists("story", &id));
     }
+    refuse_used_id(&edit, &id, None)?;
     // Only siblings can wait for each other, so the story that it follows tells the epic.
     let epic = match (epic, after.first()) {
         (None, Some(blocker)) => {
@@ -62,7 +63,7 @@ pub fn new_story(context: &Context, request: NewStoryRequest) -> Result<ChangeRe
 pub fn new_task(context: &Context, request: NewTaskRequest) -> Result<ChangeReply> {
     let NewTaskRequest { story, id, subject, description, after, verify, guidance, done_when } =
         request;
-    let mut edit = context.project.edit()?;
+    let mut edit = context.edit_plan()?;
     let reference = format!("{story}/{id}");
     if !edit.has_story(&story) {
         return Err(edit.no_story(&story));
@@ -70,6 +71,7 @@ pub fn new_task(context: &Context, request: NewTaskRequest) -> Result<ChangeRepl
     if edit.has_task(&story, &id) {
         return Err(exists("task", &reference));
     }
+    refuse_used_id(&edit, &story, Some(&id))?;
     let subject = nonblank("subject", subject)?;
     let task = Task::new(id, subject, description.unwrap_or_default(), TaskStatus::Pending);
     let verify = verify.filter(|command| !command.trim().is_empty());
@@ -87,6 +89,23 @@ fn distinct<Id: PartialEq>(ids: Vec<Id>) -> Vec<Id> {
         }
     }
     kept
+}
+
+/// A branch remembers completed tasks by id, and a new one must not inherit that.
+fn refuse_used_id(project: &Project, story: &str, task: Option<&str>) -> Result<()> {
+    let has_branch = project.repo_if_any().map_or(Ok(false), |repo| {
+        Ok::<_, Error>(repo.refs("refs/heads/story/")?.contains_key(story))
+    })?;
+    let progress = if has_branch { project.progress_of(story)? } else { None };
+    let mut completed = progress.into_iter().flat_map(|progress| progress.completed);
+    completed.find(|id| task.is_none_or(|task| task == id)).map_or(Ok(()), |id| {
+        let branch = layout::branch(story);
+        Err(Error::new(
+            "exists",
+            format!("the branch `{branch}` has completed an earlier `{story}/{id}`"),
+        )
+        .help(format!("choose another id, or drop that work with `git branch -D {branch}`")))
+    })
 }
 
 pub(super) fn needs_epic(story: &str) -> Error {

@@ -5,7 +5,9 @@ use crate::error::{Error, Result};
 use crate::git::{Commit, Index};
 use crate::plan::{Target, layout};
 use crate::run::{Run, Selection};
-use crate::schema::{DiffReply, DiffRequest, LandMode, LandRequest, RunReply, RunRequest};
+use crate::schema::{
+    DiffReply, DiffRequest, LandMode, LandRequest, Outcome, RunReply, RunRequest, StoryRun,
+};
 use crate::store::Scope;
 use crate::sys::{self, signal};
 
@@ -24,7 +26,8 @@ pub fn land(context: &Context, request: LandRequest) -> Result<RunReply> {
         return Err(Error::not_yet("incomplete", message)
             .help(format!("finish it with `saga run {story}`")));
     }
-    let land = match request.land.or(project.config()?.land) {
+    let pr = project.state.get::<StoryRun>(&story)?.and_then(|record| record.pr);
+    let land = match request.land.or(pr.map(|_| LandMode::Pr)).or(project.config()?.land) {
         Some(LandMode::Pr) => LandMode::Pr,
         _ => LandMode::Merge,
     };
@@ -37,6 +40,7 @@ fn start(context: &Context, request: &RunRequest, lands_only: bool) -> Result<Ru
     let repo = project.repo()?;
     if !request.dry_run {
         context.refuse_worker("run or land a story")?;
+        context.require_commands("run or land a story")?;
         // Finishes what a dead run left, before anything is read from the files that it was moving.
         drop(repo.exclusive()?);
     }
@@ -51,7 +55,11 @@ fn start(context: &Context, request: &RunRequest, lands_only: bool) -> Result<Ru
         return run.preview(&plan);
     }
     run.check_tools(&plan)?;
-    if request.detach {
+    // A run that can start nothing says so here, where it is read.
+    let can_start = |reply: RunReply| {
+        reply.stories.iter().any(|s| s.wave == Some(1) && s.outcome == Outcome::Planned)
+    };
+    if request.detach && (request.wait || can_start(run.preview(&plan)?)) {
         return detach::start(project, request, &run.name);
     }
     run.name =

@@ -50,7 +50,7 @@ pub fn start(project: &Project, request: &RunRequest, name: &str) -> Result<RunR
         }
         std::thread::sleep(Duration::from_millis(20));
     }
-    Ok(RunReply { stories: Vec::new(), session: Some(name.to_owned()), error: None })
+    Ok(RunReply { stories: Vec::new(), session: Some(name.to_owned()), error: None, casting: None })
 }
 
 /// The request as a command line: each key is the flag of the same name.

@@ -69,6 +69,7 @@ fn as_worker(context: &Context, story: &StoryId, id: &str) -> Result<Option<Stri
 
 /// In a story's own worktree, progress exists only as a commit on its branch.
 fn on_branch(context: &Context, story: &StoryId, id: &str) -> Result<Option<String>> {
+    context.require_commands("complete a task, which runs its gate")?;
     let (space, _lease) = context.leased(story)?;
     space.open_branch(&space.choose_base(None)?)?;
     space.checkout(&context.project.config()?.worktree())?;
@@ -85,6 +86,7 @@ fn verdict(verdict: Verdict) -> Result<Option<String>> {
 fn by_hand(context: &Context, story: &StoryId, id: &str, commit: bool) -> Result<Option<String>> {
     let project = &context.project;
     context.refuse_worker("complete a task outside its story's worktree")?;
+    context.require_commands("complete a task, which runs its gate")?;
     let definitions = trusted(context, story)?;
     let task = definitions.task(id)?;
     let checkout = Checkout::at(&project.here).filter(|_| commit);

@@ -5,11 +5,12 @@ use super::create::needs_epic;
 use crate::error::{Error, Result};
 use crate::plan::faults::{self, Fault};
 use crate::plan::{EpicOutline, Target, TaskOutline};
+use crate::run::Event;
 use crate::schema::{ChangeReply, EditRequest, Epic, EpicChild, EpicId, StoryId, Task, TaskId};
 use crate::store::{Edit, Scope};
 
 pub fn edit(context: &Context, mut request: EditRequest) -> Result<ChangeReply> {
-    let mut edit = context.project.edit()?;
+    let mut edit = context.edit_plan()?;
     let target = edit.target(&request.ref_)?;
     if given_fields(&request).is_empty() {
         return Err(Error::usage("no field to change was given").help("see `saga edit --help`"));
@@ -99,6 +100,20 @@ fn edit_task(
     set_optional(&mut task.verify, request.verify.take());
     if task.gate() != before.gate() && edit.has_gate(story, &before)? {
         context.require_person("change a gate")?;
+    }
+    let is_complete = || {
+        Ok::<_, Error>(
+            edit.plan(Scope::Story(story))?
+                .story(story)
+                .and_then(|s| s.task(id))
+                .is_some_and(|t| t.is_complete()),
+        )
+    };
+    if task.gate().is_some() && task.gate() != before.gate() && is_complete()? {
+        let warning = format!(
+            "`{id}` was completed before this gate; `saga reopen {story}/{id}` has it checked"
+        );
+        context.reporter.report(story, &Event::Warning(warning));
     }
     change_blockers(&mut task.blocked_by, request, &format!("{story}/"), TaskId::new)?;
     if task.blocked_by != before.blocked_by {

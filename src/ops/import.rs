@@ -31,7 +31,7 @@ pub fn import(context: &Context, request: ImportRequest) -> Result<ImportReply> 
         refs: Vec::new(),
         notes: source.notes.clone(),
     };
-    let mut merge = Merge { edit: context.project.edit()?, reply, added: Vec::new() };
+    let mut merge = Merge { edit: context.edit_plan()?, reply, added: Vec::new() };
     merge.leave_out_archived(&mut source);
     merge.reply.refs = source.stories.iter().map(|story| story.story.id.to_string()).collect();
     source.stories.iter().try_for_each(|story| merge.story(story))?;

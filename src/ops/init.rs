@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Context;
+use super::{Context, setup};
 use crate::error::Result;
 use crate::plan::layout;
 use crate::schema::{Config, InitReply, InitRequest};
@@ -40,13 +40,28 @@ pub fn init(context: &Context, request: InitRequest) -> Result<InitReply> {
             ..config.clone()
         })?;
     }
-    edit.commit()?;
+    let mut notes = Vec::new();
+    if request.claude {
+        context.require_person("change Claude Code's settings")?;
+        if request.undo {
+            setup::uninstall(context, &mut edit)?
+        } else {
+            notes = setup::install(context, &mut edit)?
+        }
+    }
+    let mut changed = edit.commit()?;
+    changed.retain(|file| !file.starts_with(layout::SAGA));
+    if request.undo {
+        setup::remove_empty_folders(context, &changed);
+    }
     Ok(InitReply {
         root: project.root.to_string_lossy().into_owned(),
         created,
         git: project.repo_if_any().is_some(),
         suggested_gate: suggest_gate(&project.root).filter(|_| config.verify.is_empty()),
         verify: config.verify,
+        changed,
+        notes,
     })
 }
 

@@ -49,7 +49,9 @@ pub fn prime(context: &Context, request: PrimeRequest) -> Result<PrimeReply> {
 }
 
 pub fn check(context: &Context, _: CheckRequest) -> Result<CheckReply> {
-    let plan = context.project.plan(Scope::All)?;
+    let mut plan = context.project.plan(Scope::All)?;
+    plan.problems.extend(crate::check::problems(&context.project)?);
+    plan.problems.sort_by_key(|problem| !problem.is_error());
     Ok(CheckReply {
         epics: plan.epics.len() as u64,
         stories: plan.stories.len() as u64,

@@ -4,11 +4,13 @@ use std::time::{Duration, Instant};
 
 use super::{Context, HUMAN, not_allowed};
 use crate::error::{Error, Result};
+use crate::run::Event;
 use crate::schema::{
     InboxReply, InboxRequest, MailReadRequest, MailSendRequest, MailWaitRequest, Message,
     MessageReply, MessageType,
 };
-use crate::state::{Draft, Wanted};
+use crate::state::{BROADCAST, Draft, Wanted};
+use crate::store::Scope;
 use crate::sys::{self, Watcher};
 
 pub fn send(context: &Context, request: MailSendRequest) -> Result<MessageReply> {
@@ -32,11 +34,15 @@ pub fn send(context: &Context, request: MailSendRequest) -> Result<MessageReply>
         body: request.body.as_deref().unwrap_or_default(),
         answers: answers.as_ref(),
     };
-    Ok(MessageReply { message: Some(context.project.mail().send(&draft)?) })
+    let message = context.project.mail().send(&draft)?;
+    if ![HUMAN, BROADCAST].contains(&to.as_str()) {
+        warn_if_unheard(context, &to)?;
+    }
+    Ok(MessageReply { message: Some(message) })
 }
 
 pub fn inbox(context: &Context, _: InboxRequest) -> Result<InboxReply> {
-    let inbox = context.project.mail().inbox(&context.name)?;
+    let inbox = context.project.mail().inbox(&context.name, alias(context).as_deref())?;
     // An inbox in which nothing can be read must not pass for an empty one.
     if let ([], [problem, ..]) = (&inbox.messages[..], &inbox.problems[..]) {
         return Err(problem.to_error());
@@ -49,20 +55,25 @@ pub fn inbox(context: &Context, _: InboxRequest) -> Result<InboxReply> {
 pub fn read(context: &Context, request: MailReadRequest) -> Result<MessageReply> {
     refuse_posing(context, "mark the mail of `human` as read")?;
     let wanted = request.id.as_deref().map_or(Wanted::Oldest(3), Wanted::Id);
-    let mut taken = context.project.mail().take(&context.name, None, wanted, |unread| {
-        let Some(id) = &request.id else {
-            let stuck = unread.problems.first().filter(|_| unread.messages.is_empty());
-            return stuck.map_or(Ok(1), |problem| Err(problem.to_error()));
-        };
-        let messages: Vec<Message> =
-            unread.messages.iter().map(|(_, message)| message.clone()).collect();
-        match find(&messages, id) {
-            Ok(found) => unread.messages.retain(|(_, message)| message.id == found.id),
-            Err(error) if error.code() == "not-found" => return Ok(0),
-            Err(error) => return Err(error),
-        }
-        Ok(1)
-    })?;
+    let mut taken = context.project.mail().take(
+        &context.name,
+        alias(context).as_deref(),
+        wanted,
+        |unread| {
+            let Some(id) = &request.id else {
+                let stuck = unread.problems.first().filter(|_| unread.messages.is_empty());
+                return stuck.map_or(Ok(1), |problem| Err(problem.to_error()));
+            };
+            let messages: Vec<Message> =
+                unread.messages.iter().map(|(_, message)| message.clone()).collect();
+            match find(&messages, id) {
+                Ok(found) => unread.messages.retain(|(_, message)| message.id == found.id),
+                Err(error) if error.code() == "not-found" => return Ok(0),
+                Err(error) => return Err(error),
+            }
+            Ok(1)
+        },
+    )?;
     match (taken.pop(), request.id) {
         (None, Some(id)) => {
             find(&thread_of(context, &id)?, &id)?;
@@ -111,6 +122,28 @@ pub fn wait(context: &Context, request: MailWaitRequest) -> Result<InboxReply> {
     }
 }
 
+/// Mail to a story is for the agent that works on it.
+fn alias(context: &Context) -> Option<String> {
+    sys::env("SAGA_STORY_ID").filter(|_| sys::env("SAGA_AGENT").as_ref() == Some(&context.name))
+}
+
+/// Any name is a mailbox, so a slip would otherwise go unnoticed.
+fn warn_if_unheard(context: &Context, to: &str) -> Result<()> {
+    let project = &context.project;
+    let warning = match project.has_story(to) {
+        true => (project.plan(Scope::Story(to))?.story(to).is_some_and(|story| story.landed))
+            .then(|| format!("story `{to}` has landed, so no worker will read this")),
+        false if to.len() > 3 && !project.mail().dir()?.join("outbox").join(to).exists() => {
+            let hint = project.no_story(to).hint().map(str::to_owned);
+            hint.filter(|hint| hint.starts_with("did you mean"))
+                .map(|hint| format!("nobody is known as `{to}`; {hint}"))
+        }
+        false => None,
+    };
+    warning.into_iter().for_each(|warning| context.reporter.report("", &Event::Warning(warning)));
+    Ok(())
+}
+
 /// Agents are steered by mail from `human`, and that person relies on what is unread.
 fn refuse_posing(context: &Context, action: &str) -> Result<()> {
     if context.name == HUMAN && context.is_agent() { Err(not_allowed(action)) } else { Ok(()) }
@@ -128,7 +161,7 @@ fn thread_of(context: &Context, id: &str) -> Result<Vec<Message>> {
 
 /// By its id, or by the end of it.
 fn find<'m>(messages: &'m [Message], id: &str) -> Result<&'m Message> {
-    if let Some(exact) = messages.iter().find(|message| message.id == id) {
+    if let Some(exact) = messages.iter().rfind(|message| message.id == id) {
         return Ok(exact);
     }
     let mut ending_so = messages.iter().filter(|message| id.len() >= 6 && message.id.ends_with(id));

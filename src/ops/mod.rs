@@ -15,7 +15,9 @@ pub mod look;
 pub mod mail;
 pub mod recover;
 pub mod remove;
+pub mod roles;
 pub mod session;
+mod setup;
 pub mod status;
 pub mod work;
 pub mod worktree;
@@ -23,10 +25,11 @@ pub mod worktree;
 use std::path::Path;
 
 use crate::error::{Error, Result};
+use crate::policy::Mode;
 use crate::run::{Reporter, WORKER_VARIABLE, Workspace};
 use crate::schema::{StoryId, WorkerRecord};
 use crate::state::HUMAN;
-use crate::store::Project;
+use crate::store::{Edit, Project};
 use crate::sys::{self, supervisor};
 
 /// The project that an operation works on, and who asks for it.
@@ -58,7 +61,7 @@ impl<'a> Context<'a> {
 
     /// Whether the caller descends from one of this project's workers or gates.
     pub fn is_below_worker(&self) -> bool {
-        supervisor::is_above(self.project.state.dir())
+        supervisor::lock_above(self.project.state.dir()).is_some()
     }
 
     pub fn is_agent(&self) -> bool {
@@ -81,6 +84,46 @@ impl<'a> Context<'a> {
             .state
             .live_worker(&StoryId::new(&story)?)?
             .filter(|worker| worker.name == name))
+    }
+
+    /// A worker's agent has its role's mode, whatever it has done to its environment. Any other
+    /// caller has the one that a person has set.
+    fn mode_name(&self) -> Result<Option<String>> {
+        let state = &self.project.state;
+        let worker = match self.own_worker()? {
+            Some(worker) => Some(worker),
+            None => state.worker_above()?,
+        };
+        worker.map_or_else(|| state.mode(), |worker| Ok(worker.mode))
+    }
+
+    pub fn mode(&self) -> Result<Option<Mode>> {
+        self.mode_name()?.map(|name| self.project.policy()?.mode(&name)).transpose()
+    }
+
+    /// The mode that binds the caller. A person is bound by none.
+    fn binding_mode(&self) -> Result<Option<Mode>> {
+        if self.is_agent() { self.mode() } else { Ok(None) }
+    }
+
+    /// Refuses an agent whose mode forbids commands. `action` completes "cannot ...".
+    fn require_commands(&self, action: &str) -> Result<()> {
+        self.binding_mode()?
+            .filter(|mode| !mode.runs_commands())
+            .map_or(Ok(()), |mode| Err(forbidden(&mode, action)))
+    }
+
+    /// The turn to change the plan, for a caller whose mode allows that.
+    fn edit_plan(&self) -> Result<Edit<'_>> {
+        let mode = self.binding_mode()?;
+        if let Some(mode) = mode.as_ref().filter(|mode| !mode.may_plan()) {
+            return Err(forbidden(mode, "change the plan"));
+        }
+        let mut edit = self.project.edit()?;
+        if mode.is_some_and(|mode| !mode.runs_commands()) {
+            edit.distrust_gates();
+        }
+        Ok(edit)
     }
 
     /// Refuses an agent. `action` completes "only a person can ...".
@@ -109,6 +152,11 @@ impl<'a> Context<'a> {
 fn not_allowed(action: &str) -> Error {
     Error::new("not-allowed", format!("only a person can {action}, and this caller is an agent"))
         .help("ask a person to do it")
+}
+
+fn forbidden(mode: &Mode, action: &str) -> Error {
+    Error::new("not-allowed", format!("an agent in {} mode cannot {action}", mode.name))
+        .help("only a person can switch the mode")
 }
 
 fn busy(story: &str) -> Error {

@@ -7,7 +7,7 @@ use crate::schema::{ArchiveRequest, ChangeReply, RemoveRequest, Story, StoryRun}
 use crate::store::{Edit, Scope};
 
 pub fn remove(context: &Context, request: RemoveRequest) -> Result<ChangeReply> {
-    let mut edit = context.project.edit()?;
+    let mut edit = context.edit_plan()?;
     let target = edit.target(&request.ref_)?;
     let plan = edit.plan(Scope::All)?;
     let mut gone = Vec::new();
@@ -56,7 +56,7 @@ pub fn remove(context: &Context, request: RemoveRequest) -> Result<ChangeReply> 
 }
 
 pub fn archive(context: &Context, request: ArchiveRequest) -> Result<ChangeReply> {
-    let mut edit = context.project.edit()?;
+    let mut edit = context.edit_plan()?;
     let target = edit.target(&request.ref_)?;
     let plan = edit.plan(Scope::All)?;
     let stories: Vec<&StoryOutline> = match &target {

@@ -17,11 +17,15 @@ pub fn status(context: &Context, _: StatusRequest) -> Result<StatusReply> {
     let sum = |count: fn(&StoryOutline) -> u64| plan.stories.iter().map(count).sum();
     let mut waiting = Vec::new();
     for story in &plan.stories {
-        waiting.extend(story.checkpoints.iter().map(|open| Waiting {
-            ref_: open.on.clone(),
-            reason: open.question.clone(),
-            next: open.next_step(),
-        }));
+        for open in &story.checkpoints {
+            // The last worker knows the flags that the story was run with.
+            let result = project.state.last_worker(&story.id)?.and_then(|worker| worker.result);
+            let next = result
+                .and_then(|result| result.next)
+                .filter(|next| next.starts_with(&open.next_step()));
+            let (ref_, reason) = (open.on.clone(), open.question.clone());
+            waiting.push(Waiting { ref_, reason, next: next.unwrap_or_else(|| open.next_step()) });
+        }
         if story.has_branch
             && !story.landed
             && story.worker.is_none()
@@ -56,7 +60,7 @@ pub fn status(context: &Context, _: StatusRequest) -> Result<StatusReply> {
         ready_total: plan.ready().count() as u64,
         spend: spending.iter().map(|story| story.spend.clone()).reduce(Spend::plus),
         spending,
-        unread: project.mail().unread(&context.name)?.len() as u64,
+        unread: project.mail().unread(&context.name, None)?.len() as u64,
         problems: plan.problems,
     })
 }

@@ -85,6 +85,7 @@ pub fn release(context: &Context, request: TaskRequest) -> Result<TaskReply> {
 }
 
 pub fn reopen(context: &Context, request: TaskRequest) -> Result<TaskReply> {
+    drop(context.edit_plan()?);
     let project = &context.project;
     let (story, id) = project.target_task(&request.ref_)?;
     let before = project.plan(Scope::Story(&story))?;
@@ -93,6 +94,16 @@ pub fn reopen(context: &Context, request: TaskRequest) -> Result<TaskReply> {
         return Err(busy(&story));
     }
     let is_complete = outline.task(&id).is_some_and(|task| task.is_complete());
+    if is_complete
+        && !outline.has_branch
+        && project.task(&story, &id)?.status != TaskStatus::Completed
+    {
+        return Err(Error::new(
+            "other-base",
+            format!("`{story}/{id}` is complete on its base, which is not checked out"),
+        )
+        .help("switch to that branch, and reopen it there"));
+    }
     let mut noted = false;
     if is_complete && outline.has_branch {
         noted = reopen_on_branch(context, &story, &project.task(&story, &id)?, outline.landed)?;
@@ -109,15 +120,7 @@ pub fn reopen(context: &Context, request: TaskRequest) -> Result<TaskReply> {
     edit.put_task(&story, &Task { status: TaskStatus::Pending, ..task })?;
     edit.commit()?;
     edit.state.set_claim(&story, &id, None)?;
-    let reply = reply(&edit, &story, &id)?;
-    if reply.task.status == TaskStatus::Completed {
-        return Err(Error::new(
-            "other-base",
-            format!("`{story}/{id}` is complete on its base, which is not checked out"),
-        )
-        .help("switch to that branch, and reopen it there"));
-    }
-    Ok(reply)
+    reply(&edit, &story, &id)
 }
 
 /// Returns whether a commit on the branch was needed.

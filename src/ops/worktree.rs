@@ -20,6 +20,7 @@ pub fn list(context: &Context, _: WorktreeListRequest) -> Result<WorktreeListRep
 }
 
 pub fn add(context: &Context, request: WorktreeAddRequest) -> Result<WorktreeReply> {
+    context.require_commands("make a worktree, which runs its set-up")?;
     let story = context.project.target_story(&request.story)?;
     let (space, _lease) = context.leased(&story)?;
     let config = space.trusted()?.config;

@@ -5,10 +5,12 @@ pub mod graph;
 pub mod layout;
 pub mod merge;
 mod outline;
+mod patterns;
 mod readiness;
 mod reference;
 mod views;
 
 pub use outline::{EpicOutline, Plan, StoryOutline, TaskOutline};
+pub use patterns::globs;
 pub use readiness::Hold;
 pub use reference::{Ref, Target};

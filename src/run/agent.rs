@@ -8,9 +8,11 @@ use super::budget::Allowance;
 use super::plan_commit::status_undone;
 use super::worker::Worker;
 use super::{Event, Runner};
+use crate::agent::Role;
 use crate::briefing::{Digest, Job, Prompt, Texts};
 use crate::error::{Error, IoContext, Result};
 use crate::gate::{OUTPUT_TAIL, interrupted};
+use crate::git::message::shorten;
 use crate::plan::{Target, layout};
 use crate::schema::{Failure, LogPosition, NativeList, Task, TaskStatus};
 use crate::store::Definitions;
@@ -40,6 +42,8 @@ pub(super) enum Halt {
 pub(super) struct Cycle<'a> {
     pub definitions: &'a Definitions,
     pub runner: &'a Runner,
+    pub role: &'a Role,
+    pub model: Option<String>,
     pub task: Option<&'a Task>,
     pub dollars: Option<f64>,
     /// For the files that the process needs.
@@ -67,18 +71,32 @@ impl<'a> Worker<'a> {
         let space = &self.space;
         let what =
             task.map_or("repair".to_owned(), |task| format!("{}: {}", task.id, task.subject));
-        let nth = if record.attempts > 0 {
-            format!(" (attempt {})", record.attempts + 1)
-        } else {
-            String::new()
+        let role = self.run.role()?;
+        let model = self
+            .run
+            .choose_model(&role, &runner, &definitions.config, record.failure.is_some())
+            .model;
+        let nth = match (record.attempts + 1, model.as_ref().filter(|_| !runner.is_command())) {
+            (1, _) => String::new(),
+            (attempt, None) => format!(" (attempt {attempt})"),
+            (attempt, Some(model)) => format!(" (attempt {attempt}, with {model})"),
         };
         space.say(Event::Step(format!("{what}{nth}")))?;
 
         let dir = fs::scratch_dir(&space.project.state.scratch())?;
         let log = space.project.state.log_path(&self.name);
         let (dollars, offset) = (allowance.dollars, fs::size(&log));
-        let cycle =
-            Cycle { definitions, runner: &runner, task, dollars, dir: dir.path(), log, offset };
+        let cycle = Cycle {
+            definitions,
+            runner: &runner,
+            role: &role,
+            model,
+            task,
+            dollars,
+            dir: dir.path(),
+            log,
+            offset,
+        };
         let (started, open) = (sys::now(), space.project.state.open_checkpoints()?);
         let ending =
             if runner.is_claude() { self.run_claude(&cycle) } else { self.run_command(&cycle) };
@@ -86,30 +104,34 @@ impl<'a> Worker<'a> {
         let after = space.record()?;
         space.book_spend(sys::now().duration_since(started).as_secs_f64().max(0.0))?;
         drop(allowance);
-        for id in space.project.state.reinstate(&open)? {
+        for id in space.project.reinstate(&open)? {
             space.say(Event::Warning(format!(
                 "checkpoint {id} was changed behind saga's back, and is open again"
             )))?;
         }
         let asked = space.asked_since(started)?;
         let at_work = after.active.clone().or(task.map(|task| task.id.to_string()));
-        let is_held = |task: &String| asked.iter().any(|open| open.holds(&space.story, task));
+        let is_held = asked
+            .iter()
+            .any(|open| open.holds(&space.story, at_work.as_deref().unwrap_or_default()));
         let claims = match &ending {
             Ok(Ending::Claims(claims)) if space.find_worktree().is_some() => claims.clone(),
             _ => Vec::new(),
         };
         // An agent that asked a person has neither failed nor finished, however fast the answer came.
         space.update(|record| {
-            record.claimed =
-                if at_work.as_ref().is_some_and(is_held) { Vec::new() } else { claims };
+            record.claimed = if is_held { Vec::new() } else { claims };
             record.begun = at_work.clone().filter(|task| !record.completed.contains(task));
         })?;
         space.settle()?;
         self.take_back_statuses(definitions)?;
 
         let counted = after.attempts != record.attempts || after.completed != record.completed;
-        self.judge(&cycle, ending?, counted || !asked.is_empty())
-            .map(|claimed| claimed && asked.is_empty())
+        let claimed = self.judge(&cycle, ending?, counted || is_held)? && !is_held;
+        if claimed && record.rework {
+            self.space.update(|record| record.rework = false)?;
+        }
+        Ok(claimed)
     }
 
     /// `counted`: a hook has counted a completion or a failed attempt in this cycle, or a person was asked.
@@ -169,8 +191,8 @@ impl<'a> Worker<'a> {
 
     fn run_command(&self, cycle: &Cycle) -> Result<Ending> {
         let prompt = self.prompt(cycle, cycle.task.map_or(Job::Repair, Job::Task))?;
-        let cmd = cycle.runner.command(&prompt, cycle.definitions.config.worker().model.as_deref());
-        if cycle.definitions.config.worker().model.is_some() && cycle.runner.cannot_name_model() {
+        let cmd = cycle.runner.command(&prompt, cycle.model.as_deref());
+        if cycle.model.is_some() && cycle.runner.cannot_name_model() {
             let warning = format!(
                 "the runner `{}` has no `modelFlag`, so it chooses its own model",
                 cycle.runner.name
@@ -183,7 +205,15 @@ impl<'a> Worker<'a> {
                 Ending::Claims(cycle.task.iter().map(|task| task.id.to_string()).collect())
             }
             Exit::Code(TRY_LATER) => Ending::Pause(format!("exit code {TRY_LATER}"), None),
-            Exit::Code(code) => Ending::Failed(format!("the agent exited with code {code}")),
+            Exit::Code(code) => {
+                let output = fs::tail(&cycle.log, cycle.offset, 1000)?;
+                let last =
+                    output.lines().last().map(|line| format!(" ({})", shorten(line.trim(), 160)));
+                Ending::Failed(format!(
+                    "the agent exited with code {code}{}",
+                    last.unwrap_or_default()
+                ))
+            }
             Exit::Stopped(halt) => halt.into_ending()?,
         })
     }
@@ -195,13 +225,17 @@ impl<'a> Worker<'a> {
         let digest =
             Digest { project, plan, target: Some(&target), reader: None, texts: Texts::Without };
         let digest = digest.build()?.text;
-        let mail = self.space.deliver_mail()?;
+        let (role, mail) = (cycle.role.prompt(project)?, self.space.deliver_mail()?);
+        let mut answers = project.state.answered_checkpoints()?;
+        answers.retain(|old| old.story() == story.as_str() && !old.is_withdrawn());
         let failure = self.space.record()?.failure;
         let failure =
             failure.filter(|failure| failure.task.as_deref() == task.map(|task| task.id.as_str()));
         Ok(Prompt {
             definitions,
             job,
+            role: &role,
+            answers: &answers,
             digest: &digest,
             mail: mail.as_deref(),
             failure: failure.as_ref(),
@@ -221,8 +255,11 @@ impl<'a> Worker<'a> {
         let (space, settings) = (&self.space, cycle.definitions.config.worker());
         let input = cycle.dir.join("prompt.md");
         fs::write(&input, prompt.as_bytes(), cycle.dir, Survive::Kill)?;
-        let cmd =
-            cmd.dir(&space.dir()).envs(space.environment()).env("PATH", path_with_saga(cycle.dir)?);
+        let cmd = cmd
+            .dir(&space.dir())
+            .envs(space.environment())
+            .env("SAGA_MODEL", cycle.model.as_deref().unwrap_or_default())
+            .env("PATH", path_with_saga(cycle.dir)?);
         let interrupt_first = native.is_some();
         space.update(|record| {
             record.unsettled = true;
@@ -253,7 +290,9 @@ impl<'a> Worker<'a> {
         let (run, settings) = (self.run, definitions.config.worker());
         loop {
             let limit = self.budget.time_limit(&run.budget, &settings);
-            let limit = limit.or_else(|| self.budget.cycle_limit(run.request, &settings));
+            let limit = limit.or_else(|| {
+                self.budget.cycle_limit(run.request, &settings, definitions.outline.done())
+            });
             if let Some(error) =
                 self.space.is_cancelled().then(interrupted).or(run.fatal()).or(limit)
             {

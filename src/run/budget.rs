@@ -113,11 +113,23 @@ pub struct StoryBudget {
     pub paused: Duration,
     pub pauses_in_a_row: u32,
     pub cycles: u64,
+    done_at_start: Option<u64>,
 }
 
 impl StoryBudget {
     pub fn start() -> Self {
-        Self { started: Instant::now(), paused: Duration::ZERO, pauses_in_a_row: 0, cycles: 0 }
+        Self {
+            started: Instant::now(),
+            paused: Duration::ZERO,
+            pauses_in_a_row: 0,
+            cycles: 0,
+            done_at_start: None,
+        }
+    }
+
+    /// Time in the merge queue is no working time.
+    pub fn excuse(&mut self, time: Duration) {
+        self.started += time;
     }
 
     /// The error for a time limit that has been reached, if one has.
@@ -135,8 +147,17 @@ impl StoryBudget {
         Some(Error::not_yet("limit", message))
     }
 
-    pub fn cycle_limit(&self, request: &RunRequest, settings: &WorkerSettings) -> Option<Error> {
-        let limit = request.max_cycles.map_or(settings.cycles(), |limit| limit.get());
+    /// `done` is the number of completed tasks. The default limit is only against going in circles,
+    /// so it lets a long story finish.
+    pub fn cycle_limit(
+        &mut self,
+        request: &RunRequest,
+        settings: &WorkerSettings,
+        done: u64,
+    ) -> Option<Error> {
+        let progress = done.saturating_sub(*self.done_at_start.get_or_insert(done));
+        let limit =
+            request.max_cycles.or(settings.max_cycles).map_or(10 + progress, |limit| limit.get());
         let message = format!("it reached the limit of {limit} agent processes (--max-cycles)");
         (self.cycles >= limit).then(|| Error::not_yet("limit", message))
     }

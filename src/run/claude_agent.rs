@@ -24,22 +24,14 @@ const LINGERING: Duration = Duration::from_secs(5);
 impl Worker<'_> {
     pub(super) fn run_claude(&self, cycle: &Cycle) -> Result<Ending> {
         let (space, config) = (&self.space, &cycle.definitions.config);
-        let with_progress = |task: &Task| {
-            let done =
-                cycle.definitions.outline.task(&task.id).is_some_and(|task| task.is_complete());
-            Task {
-                status: if done { TaskStatus::Completed } else { TaskStatus::Pending },
-                ..task.clone()
-            }
-        };
-        let tasks: Vec<Task> = cycle.definitions.tasks.iter().map(with_progress).collect();
-        let list = native::hydrate(&space.story, &tasks)?;
+        let tasks = cycle.definitions.tasks_with_progress();
+        let list = native::hydrate(native::fresh_name(&space.story), &tasks)?;
         let prompt = self.prompt(cycle, cycle.task.map_or(Job::Repair, Job::List))?;
-        let model = config.worker().model;
         let launch = Launch {
             config,
             list: &list,
-            model: model.as_deref(),
+            tools: cycle.role.tools().cloned().collect(),
+            model: cycle.model.as_deref(),
             max_cost: cycle.dollars,
             dir: cycle.dir,
         };
@@ -55,8 +47,7 @@ impl Worker<'_> {
         };
         let exit = self.supervise(cycle, cmd, &prompt, Some(list.clone()), &mut |silence| {
             let summary = follower.catch_up()?;
-            let no_tools =
-                (summary.has_task_tools == Some(false)).then(|| Halt::Fatal(absent("task tools")));
+            let no_tools = missing_tool(cycle, summary).map(Halt::Fatal);
             Ok(no_tools.or((summary.at_rest && silence > LINGERING).then_some(Halt::Lingering)))
         });
         follower.catch_up()?;
@@ -108,12 +99,12 @@ impl Worker<'_> {
             }
             Exit::Stopped(halt) => return halt.into_ending(),
         };
-        if summary.has_task_tools == Some(false) {
-            return Err(self.run.abort(absent("task tools")));
+        if let Some(error) = missing_tool(cycle, summary) {
+            return Err(self.run.abort(error));
         }
         let Some(result) = &summary.result else {
             let said = fs::tail(&cycle.log, cycle.offset, 600)?;
-            return match summary.has_task_tools {
+            return match summary.tools {
                 None if claims.is_empty() => {
                     let message = format!("Claude Code did not start (exit code {code}): {said}");
                     Err(self.run.abort(Error::new("runner-failed", message)))
@@ -197,6 +188,20 @@ impl Worker<'_> {
             }
         }
     }
+}
+
+fn missing_tool(cycle: &Cycle, summary: &Summary) -> Option<Error> {
+    let required = cycle.role.required_tools().find(|tool| summary.lacks(tool)).map(|tool| {
+        Error::new(
+            "unsupported",
+            format!(
+                "agent `{}` requires {tool}, which Claude Code does not have",
+                cycle.role.name()
+            ),
+        )
+        .help("check the tool's name, and `mcpServers` in the settings")
+    });
+    summary.lacks("TaskUpdate").then(|| absent("task tools")).or(required)
 }
 
 fn absent(what: &str) -> Error {

@@ -126,6 +126,9 @@ impl Workspace<'_> {
     ) -> Result<Result<Snapshot, Failure>> {
         for _ in 0..3 {
             let snapshot = self.snapshot()?;
+            if let Some(failure) = self.out_of_bounds(&snapshot, task)? {
+                return Ok(Err(failure));
+            }
             self.refuse_protected_changes(&snapshot, config)?;
             if gates.is_empty() {
                 return Ok(Ok(snapshot));

@@ -7,9 +7,9 @@ use serde_json::{Map, Value};
 
 use crate::error::Result;
 use crate::git::{Change, Entry, Repo, Sides, message};
+use crate::plan::globs;
 use crate::plan::{layout, merge};
 use crate::schema::{self, ConflictRules, ConflictStrategy, Story, Task};
-use crate::store::globs;
 
 pub struct Merger<'a> {
     pub repo: &'a Repo,

@@ -12,7 +12,7 @@ pub enum Landing {
     PullRequest,
     /// The project's gates fail on the result.
     Refused(Failure),
-    /// A person has added or reopened a task meanwhile.
+    /// A person has added a task, asked a question or given an answer meanwhile.
     Incomplete,
 }
 
@@ -48,6 +48,13 @@ impl Workspace<'_> {
                 }
                 self.say(Event::Passed(format!("the project's gates pass on top of {base}")))?;
                 passed = Some(tip.clone());
+            }
+            // A question or an answer may have come while the gates ran.
+            let open = self.project.state.open_checkpoints()?;
+            if open.iter().any(|open| open.story() == *self.story)
+                || !self.record()?.answers.is_empty()
+            {
+                return Ok(Landing::Incomplete);
             }
             self.update(|record| (record.attempts, record.failure) = (0, None))?;
             if mode == LandMode::Pr {

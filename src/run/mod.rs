@@ -1,6 +1,7 @@
 //! Delegating work: the scheduler, the worker of each story, and the merge queue.
 
 mod agent;
+mod bounds;
 mod budget;
 mod claude_agent;
 mod complete;

@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::{Run, Workspace};
+use super::{Run, Runner, Workspace};
 use crate::error::{Error, Kind, Result};
 use crate::gate::interrupted;
 use crate::plan::{Plan, StoryOutline, layout};
-use crate::schema::{ErrorReply, Outcome, RunReply, StoryId, StoryResult, StoryRun};
+use crate::schema::{
+    Casting, ErrorReply, Outcome, RunReply, RunRequest, StoryId, StoryResult, StoryRun,
+};
 use crate::store::Scope;
 
 impl Run<'_> {
@@ -38,7 +40,49 @@ impl Run<'_> {
             results.push(result);
         }
         results.sort_by_key(|result| result.wave);
-        Ok(RunReply { stories: results, session: None, error: None })
+        Ok(RunReply {
+            stories: results,
+            session: None,
+            error: None,
+            casting: Some(self.casting()?),
+        })
+    }
+
+    fn casting(&self) -> Result<Casting> {
+        let (role, config) = (self.role()?, self.project.config()?);
+        let runner =
+            Runner::choose(self.request.exec.as_deref(), self.request.runner.as_deref(), &config)?;
+        let [first, retry] =
+            [false, true].map(|retry| self.choose_model(&role, &runner, &config, retry));
+        Ok(Casting {
+            agent: role.name().to_owned(),
+            mode: role.mode.name,
+            runner: runner.name,
+            model: first.model,
+            reason: first.reason,
+            retry_model: retry.model,
+        })
+    }
+
+    /// A hint to run the story again must not fall back on another runner, or another way to land.
+    fn with_flags(&self, next: String) -> String {
+        let RunRequest { exec, runner, agent, trigger, land, .. } = self.request;
+        let land = land.filter(|_| !self.lands_only).map(|land| land.to_string());
+        let flags = [
+            ("exec", exec),
+            ("runner", runner),
+            ("agent", agent),
+            ("trigger", trigger),
+            ("land", &land),
+        ];
+        let quote = |value: &String| match value.len() > 80 || value.contains('\n') {
+            true => "CMD".to_owned(),
+            false => shlex::try_quote(value).unwrap_or_default().into_owned(),
+        };
+        let given = flags
+            .iter()
+            .filter_map(|(flag, value)| Some(format!(" --{flag} {}", quote(value.as_ref()?))));
+        if next.starts_with("saga run ") { next + &given.collect::<String>() } else { next }
     }
 
     /// Why no worker can take a story as it is.
@@ -103,6 +147,13 @@ impl Run<'_> {
                 (outcome, Some(error.to_string()), error.hint().map(str::to_owned).or(again))
             }
         };
+        let next = next.map(|next| self.with_flags(next));
+        let others = story
+            .checkpoints
+            .iter()
+            .skip(1)
+            .map(|open| format!("\nalso {}: {}", open.id, open.question));
+        let reason = reason.map(|reason| reason + &others.collect::<String>());
         let (done, total, unverified) = (story.done(), story.total(), story.unverified());
         Ok(StoryResult {
             story: id.to_string(),
@@ -131,7 +182,7 @@ pub(super) fn reply(stories: Vec<StoryResult>) -> RunReply {
         )
         .error
     });
-    RunReply { stories, session: None, error }
+    RunReply { stories, session: None, error, casting: None }
 }
 
 fn waits_for(story: &str) -> Error {

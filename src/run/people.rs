@@ -14,9 +14,7 @@ impl Workspace<'_> {
     /// The new mail to the worker, or to its story. It also goes into the journal, since it is
     /// meant for later agents too, and this one may be killed.
     pub(super) fn deliver_mail(&self) -> Result<Option<String>> {
-        let alias =
-            Some(self.story.as_str()).filter(|story| ![HUMAN, state::BROADCAST].contains(story));
-        deliver(self.project, &self.actor, alias, |text| {
+        deliver(self.project, &self.actor, Some(&self.story), |text| {
             self.update(|record| record.notes.push(journal_entry("mail", text)))
         })
     }

@@ -21,10 +21,25 @@ impl Workspace<'_> {
             return Ok(());
         }
         self.undo_statuses(layout::STORIES)?;
+        let done_by_hand = self.project.uncommitted_completions(layout::STORIES)?;
         let Some(commit) = commit_files(self.project, base, &self.story, on_base)? else {
             return Ok(());
         };
-        self.say(Event::Step(format!("committed the plan to {base} as {}", short(&commit))))
+        self.say(Event::Step(format!("committed the plan to {base} as {}", short(&commit))))?;
+        if !on_base {
+            let advice = "before you switch to it, set this checkout's copy aside with `git stash -u -- .saga`";
+            self.say(Event::Warning(format!("`{base}` is not checked out; {advice}")))?;
+        }
+        match done_by_hand.first() {
+            Some((story, task)) if self.repo.main.dirt(".")?.iter().any(|d| !d.path.starts_with(layout::SAGA)) => {
+                self.say(Event::Warning(format!(
+                    "that commit says {story}/{} is complete, but agents do not see your uncommitted code; \
+                     commit it, or use `saga done --commit` next time",
+                    task.id
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Takes back each `completed` that was written into the main checkout while agents ran.
@@ -95,7 +110,16 @@ pub fn uncommitted_plan_files(edit: &Edit) -> Result<Vec<String>> {
     let mut files: Vec<String> =
         dirt.map(|dirt| dirt.path.to_string_lossy().into_owned()).collect();
     let suspect = edit.suspect_files(&files)?;
-    files.retain(|file| !suspect.contains(file) && !file.contains("/.saga-draft"));
+    // A file that is half-written waits until it is whole.
+    let is_torn = |file: &str| {
+        let parses =
+            |text: Option<String>| text.is_none_or(|text| schema::parse_forgiving(&text).is_ok());
+        file.ends_with(".json")
+            && !file.starts_with(layout::ARTIFACTS)
+            && !edit.read_text(file).is_ok_and(parses)
+    };
+    files
+        .retain(|file| !suspect.contains(file) && !file.contains("/.saga-draft") && !is_torn(file));
     Ok(files)
 }
 

@@ -17,6 +17,7 @@ struct PullRequest {
     #[serde(default)]
     state: String,
     is_draft: Option<bool>,
+    head_ref_oid: Option<String>,
 }
 
 impl Workspace<'_> {
@@ -34,11 +35,29 @@ impl Workspace<'_> {
         })
     }
 
-    /// Whether a pull request holds the very tip, which has then passed its gates before.
+    /// Whether a pull request holds the tip, which has then passed its gates before. A reviewer
+    /// may have added to it.
     pub(super) fn is_pushed(&self) -> Result<bool> {
         let record = self.record()?;
         let copy = format!("refs/remotes/{}/{}", self.remote(&record.base)?, self.branch());
-        Ok(record.pr.is_some() && self.repo.resolve(&copy)? == record.tip)
+        Ok(record.pr.is_some()
+            && self.repo.resolve(&copy)?.is_some()
+            && self.repo.is_ancestor(&self.tip()?, &copy)?)
+    }
+
+    /// A squash or a rebase of the pull request would conflict with such commits at the next pull.
+    fn warn_of_unpushed(&self, base: &str) -> Result<()> {
+        let remote = self.remote(base)?;
+        let Some(theirs) = self.repo.resolve(&format!("refs/remotes/{remote}/{base}"))? else {
+            return Ok(());
+        };
+        if self.repo.is_ancestor(&self.base_tip(base)?, &theirs)? {
+            return Ok(());
+        }
+        self.say(Event::Warning(format!(
+            "`{base}` has commits that {remote} lacks, such as the plan; run `git push {remote} {base}` \
+             before you merge the pull request"
+        )))
     }
 
     /// Pushes, opens a draft, stores its address in `story.json`, and marks it ready.
@@ -51,14 +70,15 @@ impl Workspace<'_> {
                 format!("{} is merged, but the local `{base}` does not have it yet", merged.url);
             return Err(Error::not_yet("not-pulled", message).help("git pull"));
         }
+        if let Some(closed) = found.as_ref().filter(|found| found.state == "CLOSED") {
+            let message = format!("{} was closed without a merge", closed.url);
+            return Err(
+                Error::not_yet("closed", message).help(format!("gh pr reopen {}", closed.url))
+            );
+        }
+        self.warn_of_unpushed(base)?;
         self.push(base)?;
         let (url, is_draft) = match (found, record.pr) {
-            (Some(closed), _) if closed.state == "CLOSED" => {
-                let message = format!("{} was closed without a merge", closed.url);
-                return Err(
-                    Error::not_yet("closed", message).help(format!("gh pr reopen {}", closed.url))
-                );
-            }
             (Some(open), _) => (open.url, open.is_draft.unwrap_or(true)),
             (None, Some(known)) => (known, true),
             (None, None) => {
@@ -85,15 +105,19 @@ impl Workspace<'_> {
     /// The story's own pull request, or else an open one for its branch.
     fn find_pull_request(&self, known: Option<&str>) -> Result<Option<PullRequest>> {
         let list = self.gh(["pr", "list", "--head", &self.branch(), "--state", "all"]);
-        let printed = list.args(["--json", "url,state,isDraft"]).text()?;
+        let printed = list.args(["--json", "url,state,isDraft,headRefOid"]).text()?;
         let all: Vec<PullRequest> = match printed.trim() {
             "" => Vec::new(),
             json => serde_json::from_str(json).map_err(|error| {
                 Error::new("subprocess", format!("cannot read what `gh pr list` printed: {error}"))
             })?,
         };
+        // After a kill, its address may never have been stored.
+        let tip = self.record()?.tip;
         let is_ours = |pr: &PullRequest| {
-            Some(&*pr.url) == known || !matches!(&*pr.state, "MERGED" | "CLOSED")
+            Some(&*pr.url) == known
+                || pr.head_ref_oid == tip
+                || !matches!(&*pr.state, "MERGED" | "CLOSED")
         };
         Ok(all.into_iter().find(is_ours))
     }
@@ -115,6 +139,9 @@ impl Workspace<'_> {
 
     /// Overwrites only what saga itself pushed before.
     fn push(&self, base: &str) -> Result<()> {
+        if self.is_pushed()? {
+            return Ok(());
+        }
         let (remote, name) = (self.remote(base)?, branch_ref(&self.branch()));
         // Once there is a pull request, the branch only grows, and nothing is ever forced.
         let lease =

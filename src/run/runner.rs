@@ -66,7 +66,11 @@ impl Runner {
 
     /// A shell command is no preset, and needs no flag.
     pub fn cannot_name_model(&self) -> bool {
-        self.settings.model_flag.is_none() && self.name != "exec"
+        self.settings.model_flag.is_none() && !self.is_command()
+    }
+
+    pub fn is_command(&self) -> bool {
+        self.name == "exec"
     }
 
     pub fn reads_prompt_from_input(&self) -> bool {

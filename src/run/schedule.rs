@@ -8,10 +8,13 @@ use super::budget::RunBudget;
 use super::outcome::reply;
 use super::plan_commit::status_undone;
 use super::{Event, Reporter, Runner, Selection, Workspace, worker};
+use crate::agent::{Choice, Role, Wishes};
 use crate::error::{Error, Result};
 use crate::gate::interrupted;
 use crate::plan::{Plan, StoryOutline, layout};
-use crate::schema::{LandMode, Outcome, RunReply, RunRequest, StoryId, StoryResult};
+use crate::schema::{
+    Checkpoint, Config, LandMode, Outcome, RunReply, RunRequest, StoryId, StoryResult,
+};
 use crate::store::guard::Watch;
 use crate::store::{Project, Scope};
 use crate::sys::{self, Cmd, signal};
@@ -28,6 +31,8 @@ pub struct Run<'a> {
     /// A name for the agents in place of one for each story.
     pub actor: Option<String>,
     pub(super) runner_name: String,
+    /// The branch that was checked out at the start. A person may switch during the run.
+    pub(super) checked_out: Option<String>,
     pub(super) budget: RunBudget,
     pub(super) selection: Selection,
     /// A failure that every other story would meet too.
@@ -40,7 +45,8 @@ struct Board {
     running: HashSet<StoryId>,
     results: BTreeMap<StoryId, StoryResult>,
     /// The open checkpoints of each story that starts again when one of them is answered.
-    awaited: BTreeMap<StoryId, Vec<String>>,
+    /// A story with none starts again as soon as it has no worker.
+    awaited: BTreeMap<StoryId, Vec<Checkpoint>>,
 }
 
 impl<'a> Run<'a> {
@@ -62,6 +68,7 @@ impl<'a> Run<'a> {
             lands_only: false,
             actor: None,
             runner_name: runner.name,
+            checked_out: project.repo()?.main.branch()?,
             budget: RunBudget::new(request, stories),
             selection,
             fatal: OnceLock::new(),
@@ -78,6 +85,8 @@ impl<'a> Run<'a> {
                 .require_installed()?;
         }
         let Some(story) = stories.first() else { return Ok(()) };
+        self.role()?;
+        refuse_unfit_repository(self.project, &story.id)?;
         let space = Workspace::new(self.project, &StoryId::new(&story.id)?, "saga", self.reporter)?;
         let base = space.choose_base(self.request.base.as_deref())?;
         if self.request.land.or(config.land) == Some(LandMode::Pr) {
@@ -148,7 +157,8 @@ impl<'a> Run<'a> {
             Some(result) => Ok(result),
             None => self.result(id, self.why_not_started(&plan, id)),
         };
-        self.selection.stories.iter().map(result).collect()
+        // A person may have taken a story out of the plan meanwhile.
+        self.selection.stories.iter().filter(|id| plan.story(id).is_some()).map(result).collect()
     }
 
     /// Waits until a worker ends or an awaited answer arrives. False if neither can happen.
@@ -166,7 +176,8 @@ impl<'a> Run<'a> {
                 return Ok(true);
             }
             for (story, asked) in &board.awaited {
-                if asked.is_empty() || self.checkpoints_on(story)? != *asked {
+                let has_news = asked.is_empty() || self.checkpoints_on(story)? != *asked;
+                if has_news && !self.project.state.is_leased(story)? {
                     let story = story.clone();
                     board.awaited.remove(&story);
                     board.results.remove(&story);
@@ -179,15 +190,31 @@ impl<'a> Run<'a> {
 
     /// Tells a person who is needed, and with `--wait` notes whose answer the run stays up for.
     fn announce(&self, story: &StoryId, result: &StoryResult, board: &mut Board) -> Result<()> {
-        let reason = result.reason.as_deref().unwrap_or_default();
+        if result.code.as_deref() == Some("busy") {
+            // Another run's worker has it. This run stays if it has more to do afterwards.
+            if self.request.wait || self.selection.stories.len() > 1 {
+                self.reporter.report(
+                    story,
+                    &Event::Step("waiting for the worker of another run".to_owned()),
+                );
+                board.awaited.insert(story.clone(), Vec::new());
+            }
+            return Ok(());
+        }
         if matches!(result.outcome, Outcome::Waiting | Outcome::Failed) && self.stopped().is_none()
         {
-            self.notify("needs-person", story, reason, result);
+            self.notify(
+                "needs-person",
+                story,
+                result.reason.as_deref().unwrap_or_default(),
+                result,
+            );
         }
         if self.request.wait && matches!(result.code.as_deref(), Some("checkpoint" | "asked")) {
             let asked = self.checkpoints_on(story)?;
-            for id in &asked {
-                let text = format!("waiting for `saga checkpoint resolve {id}`: {reason}");
+            for open in &asked {
+                let text =
+                    format!("waiting for `saga checkpoint resolve {}`: {}", open.id, open.question);
                 self.reporter.report(story, &Event::Step(text));
             }
             board.awaited.insert(story.clone(), asked);
@@ -195,9 +222,9 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn checkpoints_on(&self, story: &str) -> Result<Vec<String>> {
+    fn checkpoints_on(&self, story: &str) -> Result<Vec<Checkpoint>> {
         let open = self.project.state.open_checkpoints()?.into_iter();
-        Ok(open.filter(|open| open.story() == story).map(|open| open.id).collect())
+        Ok(open.filter(|open| open.story() == story).collect())
     }
 
     /// Landed stories that left something behind, then the others by the work that waits for them.
@@ -235,8 +262,50 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn agent_name(&self, story: &str) -> String {
-        self.actor.clone().unwrap_or_else(|| format!("worker-{story}"))
+        self.actor
+            .clone()
+            .or(self.request.agent.clone())
+            .unwrap_or_else(|| format!("worker-{story}"))
     }
+
+    pub(super) fn role(&self) -> Result<Role> {
+        Role::cast(self.project, self.request.agent.as_deref(), self.request.trigger.as_deref())
+    }
+
+    pub(super) fn choose_model(
+        &self,
+        role: &Role,
+        runner: &Runner,
+        config: &Config,
+        retry: bool,
+    ) -> Choice {
+        let (settings, claude_names) =
+            (&config.worker(), runner.is_claude() || runner.is_command());
+        role.agent.choose_model(&Wishes {
+            settings,
+            profile: self.request.profile,
+            retry,
+            claude_names,
+        })
+    }
+}
+
+fn refuse_unfit_repository(project: &Project, story: &str) -> Result<()> {
+    let repo = project.repo()?;
+    let ignoring =
+        repo.git(["--no-literal-pathspecs", "check-ignore", "--", &layout::story_file(story)]);
+    if ignoring.text_or_none()?.is_some() {
+        return Err(Error::new("ignored", "git ignores the plan, which must be committed")
+            .help("take `.saga` out of .gitignore; what is not to be committed ignores itself"));
+    }
+    if repo.branch_tip("story")?.is_some() {
+        return Err(Error::new(
+            "branch-in-the-way",
+            "git can have no branch `story/...` beside the branch `story`",
+        )
+        .help("rename it: git branch -m story NAME"));
+    }
+    Ok(())
 }
 
 /// Ends the watch over gates and statuses.

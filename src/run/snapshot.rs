@@ -6,9 +6,10 @@ use std::path::Path;
 use super::{Event, Workspace};
 use crate::error::Result;
 use crate::git::{Change, Checkout, Index};
+use crate::plan::globs;
 use crate::plan::{layout, merge};
+use crate::policy::is_claude_settings;
 use crate::schema::{self, Config, StoryRun};
-use crate::store::globs;
 
 pub struct Snapshot {
     pub worktree: Checkout,
@@ -42,16 +43,16 @@ impl Workspace<'_> {
         for change in self.repo.changes(&tip, &tree)? {
             if change.path == Path::new(&journal_file) {
                 journal = Some(change);
-            } else if change.path.starts_with(layout::SAGA) {
-                undone.push(change.reversed());
+            } else if change.path.starts_with(layout::SAGA)
+                && !change.path.starts_with(layout::ARTIFACTS)
+            {
+                undone.push(change);
             } else {
                 changes.push(change);
             }
         }
         if let Some(first) = undone.first() {
-            let whole = self.repo.private_commit(&tree, &[&tip], "With changes to the plan")?;
-            let kept = self.repo.exclusive()?.keep("undone", &self.story, &whole)?;
-            index.apply_with_files(&undone)?;
+            let kept = self.take_back(&index, &tip, &undone)?;
             let others = if undone.len() > 1 { " and others" } else { "" };
             let name = first.name();
             self.say(Event::Warning(format!(
@@ -59,6 +60,18 @@ impl Workspace<'_> {
             )))?;
         }
         Ok(Snapshot { worktree, index, tip, changes, journal })
+    }
+
+    /// Undoes changes in the worktree, and returns the ref that keeps them.
+    pub(super) fn take_back(&self, index: &Index, tip: &str, changes: &[Change]) -> Result<String> {
+        let whole = self.repo.private_commit(
+            &index.write_tree()?,
+            &[tip],
+            "With changes that were undone",
+        )?;
+        let kept = self.repo.exclusive()?.keep("undone", &self.story, &whole)?;
+        index.apply_with_files(&changes.iter().map(Change::reversed).collect::<Vec<_>>())?;
+        Ok(kept)
     }
 
     /// For a commit that takes none of the uncommitted work.
@@ -75,7 +88,10 @@ impl Workspace<'_> {
         config: &Config,
     ) -> Result<BTreeMap<String, String>> {
         let (protected, approved) = (globs(&config.protect)?, self.record()?.approved);
-        let changes = snapshot.changes.iter().filter(|change| protected.is_match(&change.path));
+        let changes = snapshot
+            .changes
+            .iter()
+            .filter(|change| protected.is_match(&change.path) || is_claude_settings(&change.path));
         let content = |change: &Change| change.new.as_ref().map(|new| new.id.clone());
         Ok(changes
             .map(|change| (change.name(), content(change).unwrap_or_default()))

@@ -1,11 +1,11 @@
 //! Stopping a story for a person, and going on after the answer.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use super::snapshot::Snapshot;
-use super::{Unreported, Workspace};
+use super::{Event, Unreported, Workspace};
 use crate::error::{Error, Result};
-use crate::git::Change;
 use crate::git::message::one_line;
 use crate::plan::layout;
 use crate::schema::{Checkpoint, CheckpointType, Config, Resolution, StopCause, StoryId};
@@ -40,7 +40,27 @@ impl Workspace<'_> {
     }
 
     /// The story's definitions, provided that they can be read and no gate has changed unseen.
+    ///
+    /// A person who edits the plan during a run gets a moment to finish, or to mend a typo.
     pub fn trusted(&self) -> Result<Definitions> {
+        let deadline =
+            Instant::now() + Duration::from_secs(if self.worker.is_some() { 15 } else { 0 });
+        loop {
+            match self.trusted_now() {
+                Err(error)
+                    if error.line().is_some()
+                        && Instant::now() < deadline
+                        && !self.is_cancelled() =>
+                {
+                    self.say(Event::Doing(format!("waiting for a file to be mended: {error}")))?;
+                    std::thread::sleep(Duration::from_millis(250));
+                }
+                result => return result,
+            }
+        }
+    }
+
+    fn trusted_now(&self) -> Result<Definitions> {
         let (definitions, unapproved) = self.project.definitions(&self.story)?;
         let dir = layout::story_dir(&self.story);
         if let Some(problem) = definitions.plan.problems_in(&dir).find(|problem| problem.is_error())
@@ -104,11 +124,9 @@ impl Workspace<'_> {
     fn undo(&self, paths: &BTreeMap<String, String>) -> Result<()> {
         let _turn = self.take_turn()?;
         let snapshot = self.snapshot()?;
-        let tree = snapshot.index.write_tree()?;
-        let whole = self.repo.private_commit(&tree, &[&snapshot.tip], "With a rejected change")?;
-        self.repo.exclusive()?.keep("undone", &self.story, &whole)?;
-        let rejected = snapshot.changes.iter().filter(|change| paths.contains_key(&change.name()));
-        snapshot.index.apply_with_files(&rejected.map(Change::reversed).collect::<Vec<_>>())
+        let mut rejected = snapshot.changes;
+        rejected.retain(|change| paths.contains_key(&change.name()));
+        self.take_back(&snapshot.index, &snapshot.tip, &rejected).map(drop)
     }
 }
 
@@ -158,7 +176,7 @@ fn describe_changes(changes: &[Difference]) -> String {
     };
     let lines: Vec<String> = changes.iter().map(describe).collect();
     format!(
-        "this changed while an agent ran, and not through `saga edit`. Accept it?\n{}",
+        "an agent may have made this change to a gate or the settings. Accept it?\n{}",
         lines.join("\n")
     )
 }

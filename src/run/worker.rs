@@ -28,7 +28,7 @@ pub(super) fn work<'a>(run: &'a Run<'a>, story: &StoryId) -> Result<StoryResult>
         return run.result(story, Err(busy));
     };
     let (slot, _slot) = state.take_slot()?;
-    let started = sys::now();
+    let (started, role) = (sys::now(), run.role()?);
     let mut record = WorkerRecord {
         name: WorkerRecord::name_for(story, started),
         story: story.clone(),
@@ -42,11 +42,14 @@ pub(super) fn work<'a>(run: &'a Run<'a>, story: &StoryId) -> Result<StoryResult>
         result: None,
         run: run.name.clone(),
         tmux: sys::env("SAGA_TMUX"),
+        role: Some(role.name().to_owned()),
+        mode: (!run.lands_only).then(|| role.mode.name.clone()),
     };
     let before = state.last_worker(story)?.and_then(|worker| worker.result);
     state.put(&record.name, &record)?;
     let mut space = Workspace::new(run.project, story, &record.agent, run.reporter)?;
     space.worker = Some(record.clone());
+    space.checked_out.clone_from(&run.checked_out);
     let mut worker = Worker { run, space, name: record.name.clone(), budget: StoryBudget::start() };
 
     run.reporter.report(story, &Event::Began);
@@ -88,10 +91,13 @@ impl Worker<'_> {
                 self.attempt(&definitions, Some(definitions.task(&task.id)?))?;
             } else if !story.is_complete() || !story.checkpoints.is_empty() {
                 return self.why_stuck(&definitions);
-            } else if needs_repair {
+            } else if needs_repair || (record.rework && !self.run.lands_only) {
                 needs_repair = !self.attempt(&definitions, None)?;
             } else {
-                match self.finish(&definitions)? {
+                let since = std::time::Instant::now();
+                let finished = self.finish(&definitions)?;
+                self.budget.excuse(since.elapsed());
+                match finished {
                     Ok(outcome) => return Ok(outcome),
                     Err(repair) => needs_repair = repair,
                 }
@@ -177,21 +183,24 @@ impl Worker<'_> {
         let (space, config) = (&self.space, &definitions.config);
         let is_gated =
             config.gates().next().is_some() || definitions.tasks.iter().any(|t| t.gate().is_some());
-        let landing =
-            match (space.commit_leftovers(definitions)?, self.run.request.land.or(config.land)) {
-                (Some(failure), _) => Landing::Refused(failure),
-                (None, Some(LandMode::None)) => return Ok(Ok(Outcome::Finished)),
-                (None, None) if !is_gated => {
-                    let story = &space.story;
-                    let message = format!(
-                        "no gate covers it, so it waits for your review (`saga diff {story}`)"
-                    );
-                    return Err(
-                        Error::not_yet("ungated", message).help(format!("saga land {story}"))
-                    );
-                }
-                (None, mode) => space.land(mode.unwrap_or(LandMode::Merge))?,
-            };
+        // A story that has a pull request does not slip past its review through a plain rerun.
+        let mode =
+            self.run.request.land.or(space.record()?.pr.map(|_| LandMode::Pr)).or(config.land);
+        let failure = match space.commit_leftovers(definitions)? {
+            None if !self.run.lands_only => space.missing_output(&self.run.role()?)?,
+            failure => failure,
+        };
+        let landing = match (failure, mode) {
+            (Some(failure), _) => Landing::Refused(failure),
+            (None, Some(LandMode::None)) => return Ok(Ok(Outcome::Finished)),
+            (None, None) if !is_gated => {
+                let story = &space.story;
+                let message =
+                    format!("no gate covers it, so it waits for your review (`saga diff {story}`)");
+                return Err(Error::not_yet("ungated", message).help(format!("saga land {story}")));
+            }
+            (None, mode) => space.land(mode.unwrap_or(LandMode::Merge))?,
+        };
         Ok(match landing {
             Landing::Landed => Ok(self.tidy()?),
             Landing::PullRequest => Ok(Outcome::Finished),

@@ -22,6 +22,8 @@ pub struct Workspace<'a> {
     pub reporter: &'a dyn Reporter,
     /// The worker that this is done for, if any.
     pub worker: Option<WorkerRecord>,
+    /// The default base.
+    pub checked_out: Option<String>,
 }
 
 impl<'a> Workspace<'a> {
@@ -32,7 +34,16 @@ impl<'a> Workspace<'a> {
         reporter: &'a dyn Reporter,
     ) -> Result<Self> {
         let (story, actor) = (story.clone(), actor.to_owned());
-        Ok(Self { project, repo: project.repo()?, story, actor, reporter, worker: None })
+        let repo = project.repo()?;
+        Ok(Self {
+            project,
+            repo,
+            story,
+            actor,
+            reporter,
+            worker: None,
+            checked_out: repo.main.branch()?,
+        })
     }
 
     pub fn branch(&self) -> String {
@@ -108,6 +119,7 @@ impl<'a> Workspace<'a> {
         if let Some(worker) = &self.worker {
             env.push(("SAGA_AGENT", worker.agent.clone().into()));
             env.push(("SAGA_SLOT", worker.slot.to_string().into()));
+            env.extend(worker.mode.clone().map(|mode| ("SAGA_MODE", mode.into())));
             env.push((WORKER_VARIABLE, worker.name.clone().into()));
         }
         env
@@ -124,11 +136,12 @@ impl<'a> Workspace<'a> {
                 let message = format!("story `{}` was started from `{}`", self.story, record.base);
                 return Err(Error::new("other-base", message).help("leave `--base` out to go on"));
             }
-            remembered = Some(record.base);
+            remembered =
+                (has_work || !self.project.has_landing_of(&record)?).then_some(record.base);
         }
         let checked_out = self.repo.main.branch()?;
         let chosen = asked.map(str::to_owned).or(remembered).or(self.project.config()?.base);
-        let base = chosen.or(checked_out.clone()).ok_or_else(|| {
+        let base = chosen.or(self.checked_out.clone()).ok_or_else(|| {
             Error::new("no-base", "no branch is checked out").help("name one with `--base BRANCH`")
         })?;
         let is_name = self.repo.git(["check-ref-format", &branch_ref(&base)]);

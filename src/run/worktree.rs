@@ -5,10 +5,10 @@ use std::path::Path;
 use super::{Event, Workspace};
 use crate::error::{Error, IoContext, Result};
 use crate::gate::Gate;
-use crate::git::{Checkout, branch_ref};
+use crate::git::{Checkout, Index, branch_ref};
+use crate::plan::globs;
 use crate::plan::layout;
 use crate::schema::{Config, StoryRun, WorktreeSettings};
-use crate::store::globs;
 use crate::sys::{self, fs};
 
 impl Workspace<'_> {
@@ -135,6 +135,12 @@ impl Workspace<'_> {
                 return Ok(Some(format!("its HEAD is detached, or not on `{branch}`")));
             }
             Some(worktree) => {
+                if let Some(path) = Index::copy_of(self.repo, &worktree)?.unsaved_repository(&[])? {
+                    return Ok(Some(format!(
+                        "{} has work that exists nowhere else",
+                        path.display()
+                    )));
+                }
                 if let Some(dirt) = worktree.dirt(".")?.first() {
                     let kind =
                         if dirt.untracked { "untracked files" } else { "uncommitted changes" };
@@ -199,9 +205,19 @@ impl Workspace<'_> {
             }
             git.move_ref(&branch_ref(&branch), Some(&tip), None)?;
         }
-        if let Some(StoryRun { base, spend, pr, .. }) = record {
+        if let Some(StoryRun { base, spend, pr, tip, landed, .. }) = record {
+            let landed = match tip {
+                Some(tip)
+                    if self.repo.branch_tip(&base)?.is_some()
+                        && self.repo.is_ancestor(&tip, &branch_ref(&base))? =>
+                {
+                    Some(tip)
+                }
+                Some(_) => self.repo.branch_tip(&base)?,
+                None => landed,
+            };
             let kept = serde_json::json!({"story": self.story, "base": base});
-            let kept = StoryRun { spend, pr, ..crate::schema::from_value(kept)? };
+            let kept = StoryRun { spend, pr, landed, ..crate::schema::from_value(kept)? };
             self.project.state.put(&self.story, &kept)?;
         }
         Ok(None)

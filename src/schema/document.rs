@@ -13,6 +13,12 @@ pub trait Document: Shape {
         super::parse_strict(text)
     }
 
+    /// Reads a file's bytes as saga does. That forgives a byte-order mark, UTF-16, a trailing
+    /// comma, `null` for an optional field, and a status in another spelling.
+    fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Ok(super::load(bytes)?.value)
+    }
+
     /// The text as saga writes it: two-space indent, schema order, a final newline.
     fn to_json(&self) -> Result<String> {
         super::to_text(self)

@@ -72,8 +72,20 @@ pub fn locate(text: &str, first_line: u64, pointer: &str) -> Option<Position> {
             let rest = line.trim_start_matches([' ', '-', '"', '\'']).strip_prefix(key);
             rest.is_some_and(|rest| rest.trim_start_matches(['"', '\'', ' ']).starts_with(':'))
         };
-        let Some((text, line)) = lines.find(starts_with_key) else { break };
+        let mut rest = lines.clone();
+        let Some((text, line)) = rest.find(starts_with_key) else { continue };
+        lines = rest;
         found = Some(Position { line, column: (text.len() - text.trim_start().len()) as u64 + 1 });
     }
     found
+}
+
+/// Reads a YAML file as people save it. `arrange` may reshape what it says before it is validated.
+pub fn load<T: super::Shape>(
+    text: &str,
+    arrange: impl FnOnce(Value) -> Value,
+) -> Result<super::Loaded<T>> {
+    let value = Some(parse(text, 1)?).filter(|value| !value.is_null());
+    let value = arrange(value.unwrap_or_else(|| Value::Object(Default::default())));
+    super::load_value(value, &|pointer| locate(text, 1, pointer))
 }

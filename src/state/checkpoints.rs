@@ -134,8 +134,13 @@ impl State {
         Ok((checkpoint, true))
     }
 
-    /// Opens again those of the checkpoints that are gone without an answer, and returns their ids.
-    pub fn reinstate(&self, checkpoints: &[Checkpoint]) -> Result<Vec<String>> {
+    /// Opens again those of the checkpoints that are gone without an answer that `is_real`, and
+    /// returns their ids.
+    pub fn reinstate(
+        &self,
+        checkpoints: &[Checkpoint],
+        is_real: impl Fn(&Checkpoint) -> Result<bool>,
+    ) -> Result<Vec<String>> {
         let mut reinstated = Vec::new();
         for checkpoint in checkpoints {
             let _turn = self.lock("answers")?;
@@ -143,7 +148,9 @@ impl State {
             let intact = self
                 .get::<Checkpoint>(&checkpoint.id)
                 .is_ok_and(|now| now.as_ref() == Some(checkpoint));
-            if !intact && self.get::<Answered>(&checkpoint.id)?.is_none() {
+            let answered = self.get::<Answered>(&checkpoint.id).ok().flatten();
+            if !intact && !answered.map_or(Ok(false), |answered| is_real(&answered.0))? {
+                self.delete::<Answered>(&checkpoint.id)?;
                 self.put(&checkpoint.id, checkpoint)?;
                 reinstated.push(checkpoint.id.clone());
             }

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::State;
 use super::letter::{self, Envelope};
-use crate::error::{Error, IoContext, Result};
+use super::{HUMAN, State};
+use crate::error::{IoContext, Result};
 use crate::git::message::one_line;
 use crate::plan::layout::MESSAGES;
 use crate::schema::{AgentName, Message, MessageType, Problem};
@@ -130,7 +130,8 @@ impl<'a> Mail<'a> {
     }
 
     /// The files that a name has not read. This parses none of them.
-    pub fn unread(&self, name: &str) -> Result<Vec<Item>> {
+    /// `alias` is a second name of the same reader: a worker's story.
+    pub fn unread(&self, name: &str, alias: Option<&str>) -> Result<Vec<Item>> {
         let name = AgentName::new(name)?;
         let mut items = self.items(&format!("inbox/{name}"))?;
         let mut broadcasts =
@@ -139,16 +140,21 @@ impl<'a> Mail<'a> {
             let seen =
                 [self.items(&format!("archive/{name}"))?, self.items(&format!("outbox/{name}"))?];
             let seen: HashSet<String> = seen.into_iter().flatten().map(|item| item.name).collect();
-            broadcasts.retain(|item| !seen.contains(&item.name));
+            broadcasts.retain(|item| !seen.contains(&self.receipt(item)));
         }
         items.append(&mut broadcasts);
+        if let Some(alias) =
+            alias.filter(|alias| ![name.as_str(), HUMAN, BROADCAST].contains(alias))
+        {
+            items.extend(self.items(&format!("inbox/{}", AgentName::new(alias)?))?);
+        }
         Ok(items)
     }
 
     /// The unread messages. No send is half-way meanwhile, so none shows before an earlier one.
-    pub fn inbox(&self, name: &str) -> Result<Contents> {
+    pub fn inbox(&self, name: &str, alias: Option<&str>) -> Result<Contents> {
         let _reading = Lock::shared_if_present(&self.state.lock_path(LOCK))?;
-        Ok(self.open(self.unread(name)?))
+        Ok(self.open(self.unread(name, alias)?))
     }
 
     /// Hands the unread messages of `name`, and of its `alias`, to `choose`, and marks as read as
@@ -160,11 +166,7 @@ impl<'a> Mail<'a> {
         wanted: Wanted,
         choose: impl FnOnce(&mut Contents) -> Result<usize>,
     ) -> Result<Vec<Message>> {
-        let unread = || {
-            let by_alias =
-                alias.map_or(Ok(Vec::new()), |alias| self.items(&format!("inbox/{alias}")))?;
-            Ok::<_, Error>(self.unread(name)?.into_iter().chain(by_alias).collect::<Vec<_>>())
-        };
+        let unread = || self.unread(name, alias);
         // Most calls come from a hook and find nothing, and need no lock for that.
         let turn = if unread()?.is_empty() { None } else { Some(self.state.lock(LOCK)?) };
         let mut items = if turn.is_some() { unread()? } else { Vec::new() };
@@ -182,19 +184,28 @@ impl<'a> Mail<'a> {
         taken.map(|(item, message)| self.mark_read(name, &item).map(|()| message)).collect()
     }
 
+    /// Its name once it is read. A person may well use one file name again for another message.
+    fn receipt(&self, item: &Item) -> String {
+        let modified =
+            || self.root.join(item.file()).metadata().and_then(|file| file.modified()).ok();
+        let stamp = item
+            .time()
+            .is_none()
+            .then(modified)
+            .flatten()
+            .and_then(|at| Timestamp::try_from(at).ok());
+        stamp.map_or(item.name.clone(), |at| format!("{}@{}", at.as_microsecond(), item.name))
+    }
+
     fn mark_read(&self, name: &str, item: &Item) -> Result<()> {
         self.dir()?;
         let source = sys::confine(self.root, &item.file())?;
         let place =
             |file: &str| sys::confine(self.root, &format!("{MESSAGES}/archive/{name}/{file}"));
-        let mut target = place(&item.name)?;
+        let target = place(&self.receipt(item))?;
         if item.is_broadcast() {
             let bytes = fs::read(&source, FILE_LIMIT)?.unwrap_or_default();
             return fs::write(&target, &bytes, &self.state.scratch(), Survive::Kill);
-        }
-        // A person may well drop in two files of the same name, one after the other.
-        if target.exists() {
-            target = place(&format!("{}-{}", uuid::Uuid::new_v4(), item.name))?;
         }
         fs::rename(&source, &target)
     }
@@ -245,8 +256,10 @@ impl<'a> Mail<'a> {
             return Ok(None);
         };
         let modified = path.metadata().and_then(|file| file.modified()).cannot("read", &path)?;
+        let stamped = item.name.split_once('@').filter(|(stamp, _)| stamp.parse::<i64>().is_ok());
+        let name = stamped.map_or(item.name.as_str(), |(_, name)| name);
         let envelope = Envelope {
-            name: item.name.strip_suffix(".md").unwrap_or(&item.name),
+            name: name.strip_suffix(".md").unwrap_or(name),
             to: item.folder.split_once('/').map_or("", |(_, name)| name),
             modified: Timestamp::try_from(modified).unwrap_or_else(|_| sys::now()),
         };

@@ -6,6 +6,7 @@ mod checkpoints;
 mod claims;
 mod letter;
 mod mail;
+mod modes;
 mod workers;
 
 use std::path::{Path, PathBuf};
@@ -56,6 +57,10 @@ impl State {
 
     pub fn scratch(&self) -> PathBuf {
         self.dir.join("tmp")
+    }
+
+    pub fn transcripts(&self) -> PathBuf {
+        self.dir.join("transcripts")
     }
 
     pub fn get<T: Record>(&self, key: &str) -> Result<Option<T>> {

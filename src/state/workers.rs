@@ -60,6 +60,14 @@ impl State {
         Ok(self.last_worker(story)?.filter(|worker| worker.ended.is_none()))
     }
 
+    /// The live worker that this process descends from.
+    pub fn worker_above(&self) -> Result<Option<WorkerRecord>> {
+        let lock = crate::sys::supervisor::lock_above(&self.dir);
+        let story =
+            lock.as_ref().and_then(|lock| lock.file_name()?.to_str()?.strip_prefix("processes."));
+        story.map_or(Ok(None), |story| self.live_worker(story))
+    }
+
     /// Marks a run as alive, for as long as the lock is held.
     pub fn begin_run(&self, name: &str) -> Result<Lock> {
         self.lock(&format!("runs/{name}"))

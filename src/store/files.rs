@@ -6,7 +6,7 @@ use super::guard::Difference;
 use super::{Project, Scope};
 use crate::error::{Error, Result, did_you_mean};
 use crate::plan::{Plan, StoryOutline, layout};
-use crate::schema::{self, Config, Epic, Loaded, Shape, Story, Task};
+use crate::schema::{self, Config, Epic, Loaded, Shape, Story, Task, TaskStatus};
 use crate::sys;
 use crate::sys::fs::{self, FILE_LIMIT};
 
@@ -76,6 +76,18 @@ pub struct Definitions {
 }
 
 impl Definitions {
+    /// The tasks as complete or pending, counting the story's branch.
+    pub fn tasks_with_progress(&self) -> Vec<Task> {
+        let with_progress = |task: &Task| {
+            let done = self.outline.task(&task.id).is_some_and(|task| task.is_complete());
+            Task {
+                status: if done { TaskStatus::Completed } else { TaskStatus::Pending },
+                ..task.clone()
+            }
+        };
+        self.tasks.iter().map(with_progress).collect()
+    }
+
     pub fn task(&self, id: &str) -> Result<&Task> {
         let task = self.tasks.iter().find(|task| task.id == id);
         task.ok_or_else(|| missing("task", &format!("{}/{id}", self.story.id)))

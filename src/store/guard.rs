@@ -10,11 +10,11 @@ use super::{Definitions, Project, Scope};
 use crate::error::Result;
 use crate::plan::layout;
 use crate::schema::{Guard, Task, TaskStatus};
-use crate::sys::Lock;
+use crate::sys::{Lock, fs};
 
 const KEY: &str = "guard";
 const WATCHERS: &str = "watchers";
-const SETTINGS: &[&str] = &[layout::CONFIG];
+const SETTINGS: &[&str] = &[layout::CONFIG, layout::POLICY];
 
 type Values = BTreeMap<String, String>;
 
@@ -82,6 +82,16 @@ impl Project {
         }
         let concerns = |key: &str| is_settings(key) || key.split('/').next() == Some(story);
         Ok(differences(&guard, &found, concerns))
+    }
+
+    /// A settings file's text; or if that has changed unseen, its text before.
+    pub(super) fn approved_text(&self, file: &str) -> Result<Option<String>> {
+        let watches =
+            |guard: &Guard| guard.only.is_empty() || guard.only.iter().any(|key| key == file);
+        match self.state.get::<Guard>(KEY)?.filter(watches) {
+            Some(mut guard) => Ok(guard.values.remove(file).filter(|text| !text.is_empty())),
+            None => self.read_text(file),
+        }
     }
 
     /// Whether the task has a gate, or had one before it was taken out of its file unseen.
@@ -163,7 +173,7 @@ impl Project {
     }
 
     /// The tasks that are complete on disk, and open in the main checkout's last commit.
-    fn uncommitted_completions(&self, dir: &str) -> Result<Vec<(String, Task)>> {
+    pub fn uncommitted_completions(&self, dir: &str) -> Result<Vec<(String, Task)>> {
         let dirt = self.repo()?.main.dirt(dir)?;
         let names = dirt.iter().filter_map(|dirt| layout::task_of(dirt.path.to_str()?));
         let names: Vec<(&str, &str)> = names.collect();
@@ -191,8 +201,12 @@ impl Project {
 
     fn settings_values(&self) -> Result<Values> {
         let mut values = Values::new();
-        for file in SETTINGS {
-            set(&mut values, file, self.read_text(file)?.as_deref());
+        let agents = fs::list(&self.resolve(layout::AGENTS)?)?
+            .into_iter()
+            .filter(|(name, _)| name.ends_with("ml"));
+        let agents = agents.map(|(name, _)| format!("{}/{name}", layout::AGENTS));
+        for file in SETTINGS.iter().map(|file| (*file).to_owned()).chain(agents) {
+            set(&mut values, &file, self.read_text(&file)?.as_deref());
         }
         Ok(values)
     }
@@ -214,6 +228,8 @@ pub(super) struct Approvals {
     gates: Vec<(String, Option<String>)>,
     completed: Vec<String>,
     removed_stories: Vec<String>,
+    /// The gates come from an agent that may run no command, so a person must see them first.
+    pub untrusted: bool,
 }
 
 impl Approvals {
@@ -242,7 +258,24 @@ impl Approvals {
             return Ok(());
         }
         project.state.update(KEY, |guard: &mut Option<Guard>| {
-            if let Some(guard) = guard {
+            if self.untrusted {
+                let new: Vec<String> = self
+                    .gates
+                    .iter()
+                    .filter(|gate| gate.1.is_some())
+                    .map(|gate| gate.0.clone())
+                    .collect();
+                match guard {
+                    // A watch suspects whatever it has not been told of.
+                    Some(guard) if guard.only.is_empty() => {}
+                    Some(guard) => guard.only.extend(new),
+                    None if new.is_empty() => {}
+                    None => {
+                        *guard =
+                            Some(Guard { values: Values::new(), only: new, completed: Vec::new() })
+                    }
+                }
+            } else if let Some(guard) = guard {
                 guard
                     .values
                     .retain(|key, _| !self.removed_stories.iter().any(|s| key.starts_with(s)));

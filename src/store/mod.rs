@@ -4,6 +4,7 @@ mod discover;
 mod files;
 pub mod guard;
 mod lookup;
+mod policy;
 mod progress;
 mod scan;
 mod settings;
@@ -14,7 +15,6 @@ use std::path::PathBuf;
 
 pub use files::{Definitions, PlanFile, parse as parse_plan_file};
 pub use scan::Scope;
-pub use settings::globs;
 pub use transaction::Edit;
 
 use crate::error::{Error, Result};

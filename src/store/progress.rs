@@ -7,7 +7,7 @@ use super::files::parse;
 use crate::error::Result;
 use crate::git::{Repo, message};
 use crate::plan::{Plan, StoryOutline, layout, merge};
-use crate::schema::{self, StoryClaims, StoryRun, Task, TaskStatus};
+use crate::schema::{self, Checkpoint, StoryClaims, StoryRun, Task, TaskStatus};
 
 /// How far a story's branch has come.
 pub struct Progress {
@@ -52,12 +52,17 @@ impl Project {
         let record: Option<StoryRun> = self.state.get(&story.id)?;
         if let Some(record) = &record
             && repo.main.branch()?.as_ref() != Some(&record.base)
+            && (head.is_some() || !self.has_landing_of(record)?)
             && let Some(base) = repo.branch_tip(&record.base)?
         {
             let on_base = completed_in(repo, &base, story)?;
             story.landed =
                 !story.broken && !on_base.is_empty() && on_base.len() == story.tasks.len();
             complete(story, &on_base);
+        } else if story.landed && record.as_ref().is_some_and(|record| !record.completed.is_empty())
+        {
+            // Statuses written by hand do not bring the branch's code to the base.
+            story.landed = completed_in(repo, "HEAD", story)?.len() == story.tasks.len();
         }
         // A status that an agent wrote into the main checkout is only a claim.
         if record.as_ref().is_some_and(|record| record.unsettled) {
@@ -79,6 +84,18 @@ impl Project {
             task.status = TaskStatus::InProgress;
         }
         Ok(())
+    }
+
+    /// Whether the main checkout's history holds the story's landing, and so its files can be believed.
+    pub fn has_landing_of(&self, record: &StoryRun) -> Result<bool> {
+        let repo = self.repo()?;
+        let Some(landing) = record.landed.as_ref().map(|commit| format!("{commit}^{{commit}}"))
+        else {
+            return Ok(false);
+        };
+        Ok(repo.resolve(&landing)?.is_some()
+            && repo.main.head()?.is_some()
+            && repo.is_ancestor(&landing, "HEAD")?)
     }
 
     /// The branch as far as saga trusts it, given the story's record and the branch's real `head`.
@@ -136,6 +153,25 @@ impl Project {
         }
         let notes = self.state.get::<StoryRun>(&story.id)?.map(|record| record.notes);
         Ok(notes.iter().flatten().fold(journal, |journal, note| merge::append(&journal, note)))
+    }
+
+    /// Opens again those of the checkpoints that were closed other than by `saga checkpoint
+    /// resolve`, which records each answer before it closes anything.
+    pub fn reinstate(&self, checkpoints: &[Checkpoint]) -> Result<Vec<String>> {
+        self.state.reinstate(checkpoints, |answered| {
+            let (story, Checkpoint { id, on, cause, .. }) = (answered.story(), answered);
+            if self.target(on).is_err() || answered.is_withdrawn() {
+                return Ok(cause.is_some() || self.target(on).is_err());
+            }
+            let pending = self.state.get::<StoryRun>(story)?.map(|record| record.answers);
+            let plan = self.plan(super::Scope::Story(story))?;
+            let journal =
+                plan.story(story).map_or(Ok(String::new()), |story| self.journal(story))?;
+            Ok(pending.iter().flatten().any(|other| other == answered)
+                || journal
+                    .lines()
+                    .any(|line| line.trim_end().ends_with(&format!(" answered {id}"))))
+        })
     }
 
     /// The tasks of a story that are complete in a commit.

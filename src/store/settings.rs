@@ -3,10 +3,9 @@
 use std::num::NonZeroU64;
 use std::time::Duration;
 
-use globset::{GlobBuilder, GlobSet};
-
 use super::Project;
 use crate::error::{Error, Result};
+use crate::plan::globs;
 use crate::plan::layout::CONFIG;
 use crate::schema::{self, Config, ConflictRules, Loaded, WorkerSettings, WorktreeSettings};
 use crate::sys;
@@ -61,23 +60,6 @@ fn refuse_newer_format(bytes: &[u8]) -> Result<()> {
     }
 }
 
-/// Patterns for paths, as in `.gitignore`: one without a slash matches at any depth, and one that
-/// matches a folder matches all that is in it.
-pub fn globs(patterns: &[String]) -> Result<GlobSet> {
-    let invalid = |error: globset::Error| Error::new("invalid", error.to_string());
-    let mut set = GlobSet::builder();
-    for pattern in patterns {
-        let pattern = pattern.trim_end_matches('/');
-        let anywhere = if pattern.contains('/') { "" } else { "**/" };
-        let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
-        for below in ["", "/**"] {
-            let glob = format!("{anywhere}{pattern}{below}");
-            set.add(GlobBuilder::new(&glob).literal_separator(true).build().map_err(invalid)?);
-        }
-    }
-    set.build().map_err(invalid)
-}
-
 impl Config {
     pub(crate) fn worker(&self) -> WorkerSettings {
         self.worker.clone().unwrap_or_default()
@@ -98,10 +80,6 @@ impl Config {
 }
 
 impl WorkerSettings {
-    pub(crate) fn cycles(&self) -> u64 {
-        self.max_cycles.map_or(10, NonZeroU64::get)
-    }
-
     pub(crate) fn minutes(&self) -> f64 {
         self.max_time.unwrap_or(60.0)
     }
@@ -128,21 +106,5 @@ impl WorkerSettings {
 
     pub(crate) fn gate_time(&self) -> Duration {
         sys::minutes(self.max_gate_time.unwrap_or(10.0))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::globs;
-
-    #[test]
-    fn globs_match_as_in_gitignore() {
-        let set = globs(&["tests/", "*.snap", "src/*.rs", "/check.sh"].map(String::from)).unwrap();
-        for path in ["tests/a/b.rs", "a/tests/b", "x/y.snap", "src/a.rs", "check.sh"] {
-            assert!(set.is_match(path), "{path}");
-        }
-        for path in ["src/a/b.rs", "a/check.sh", "tests.rs"] {
-            assert!(!set.is_match(path), "{path}");
-        }
     }
 }

@@ -105,11 +105,20 @@ impl Edit<'_> {
     }
 
     pub fn put_settings(&mut self, config: &Config) -> Result<()> {
+        self.put_settings_text(layout::CONFIG.to_owned(), schema::to_text(config)?)
+    }
+
+    pub fn put_settings_text(&mut self, file: String, text: String) -> Result<()> {
         // Writing back a change that waits for a person must not approve it.
-        if self.suspect_files(&[layout::CONFIG.to_owned()])?.is_empty() {
-            self.approvals.settings_changed(layout::CONFIG, schema::to_text(config)?);
+        if self.suspect_files(std::slice::from_ref(&file))?.is_empty() {
+            self.approvals.settings_changed(&file, text.clone());
         }
-        self.put_text(layout::CONFIG.to_owned(), schema::to_text(config)?)
+        self.put_text(file, text)
+    }
+
+    /// The gates of this change are used only after a person has seen them.
+    pub fn distrust_gates(&mut self) {
+        self.approvals.untrusted = true;
     }
 
     pub fn remove_task(&mut self, story: &str, task: &str) {

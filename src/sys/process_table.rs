@@ -23,11 +23,22 @@ fn own_pid() -> i32 {
     std::process::id().cast_signed()
 }
 
+fn ancestor_ids() -> impl Iterator<Item = i32> {
+    std::iter::successors(parent(own_pid()), |pid| parent(*pid)).take_while(|pid| *pid > 0)
+}
+
 /// The command lines of this process's ancestors, nearest first.
 pub fn ancestors() -> impl Iterator<Item = Vec<String>> {
-    std::iter::successors(parent(own_pid()), |pid| parent(*pid))
-        .take_while(|pid| *pid > 0)
-        .map(|pid| words(pid, "cmdline"))
+    ancestor_ids().map(|pid| words(pid, "cmdline"))
+}
+
+/// Whether this process descends from a program of that name which works in `dir`.
+pub fn is_below_program(name: &str, dir: &std::path::Path) -> bool {
+    ancestor_ids().any(|pid| {
+        let program = words(pid, "cmdline").into_iter().next().unwrap_or_default();
+        std::path::Path::new(&program).file_stem().is_some_and(|stem| stem == name)
+            && fs::read_link(format!("/proc/{pid}/cwd")).is_ok_and(|cwd| cwd.starts_with(dir))
+    })
 }
 
 /// Every process below this one.

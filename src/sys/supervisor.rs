@@ -30,10 +30,13 @@ enum Event {
     AllGone,
 }
 
-/// Whether this process runs below a supervisor whose lock lies in `dir`.
-pub fn is_above(dir: &Path) -> bool {
-    process_table::ancestors().any(|args| {
-        matches!(&args[..], [_, verb, lock, ..] if verb == VERB && Path::new(lock).starts_with(dir))
+/// The lock of the nearest supervisor above this process whose lock lies in `dir`.
+pub fn lock_above(dir: &Path) -> Option<std::path::PathBuf> {
+    process_table::ancestors().find_map(|args| match &args[..] {
+        [_, verb, lock, ..] if verb == VERB && Path::new(lock).starts_with(dir) => {
+            Some(lock.into())
+        }
+        _ => None,
     })
 }
 

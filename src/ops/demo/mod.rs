@@ -44,7 +44,10 @@ pub fn prepare(request: DemoRequest, reporter: &dyn Reporter) -> Result<PathBuf>
     let tree = Index::snapshot(repo, &repo.main)?.write_tree()?;
     let first = repo.commit(&tree, &[], "Start a tool for text statistics\n", &[])?;
     repo.exclusive()?.move_branch(BRANCH, None, &first, Files::Keep)?;
-    init::init(&context, InitRequest { verify: vec!["sh check.sh".to_owned()] })?;
+    init::init(
+        &context,
+        InitRequest { verify: vec!["sh check.sh".to_owned()], ..Default::default() },
+    )?;
     import::import(
         &context,
         ImportRequest { path: None, text: Some(PLAN.to_owned()), dry_run: false },

@@ -1,0 +1,102 @@
+//! saga's entries in Claude Code's JSON settings: adding them, and taking them out again.
+
+use serde_json::{Map, Value, json};
+
+use super::hook::EVENTS;
+use crate::error::{Error, Result};
+use crate::schema::Config;
+
+/// The flag of the hook that a project's settings hold. In a worker, which has its own, it is silent.
+pub const INSTALLED: &str = "--installed";
+
+/// The task tools are absent, or deferred, without these.
+pub const TASK_TOOLS: [(&str, &str); 2] =
+    [("CLAUDE_CODE_ENABLE_TODO_TOOLS", "1"), ("CLAUDE_CODE_ENABLE_TASKS", "1")];
+
+/// One hook, as it stands in the list of each event.
+pub fn hook_entry(program: &str, flag: Option<&str>, config: &Config) -> Result<Value> {
+    let words = [Some(program), Some("hook"), flag].into_iter().flatten();
+    let command = shlex::try_join(words)
+        .map_err(|error| Error::new("io", format!("saga's own path: {error}")))?;
+    // A hook that times out lets the tool run, so it must outlast the gate's own limit.
+    let timeout = (config.worker().gate_time().as_secs() * 3 + 120).min(2_000_000);
+    Ok(json!({"hooks": [{"type": "command", "command": command, "timeout": timeout}]}))
+}
+
+pub fn add_hooks(settings: &mut Value, entry: &Value) -> Result<()> {
+    remove_own_hooks(settings);
+    let hooks = member(settings, "hooks")?;
+    for event in EVENTS {
+        let list = hooks.entry(*event).or_insert(json!([]));
+        list.as_array_mut().ok_or_else(|| unexpected(event))?.push(entry.clone());
+    }
+    let env = member(settings, "env")?;
+    TASK_TOOLS.iter().for_each(|(name, value)| _ = env.entry(*name).or_insert(json!(value)));
+    Ok(())
+}
+
+/// `before` is the settings as they were, to tell which variables the user had set.
+pub fn remove_hooks(settings: &mut Value, before: &Value) {
+    remove_own_hooks(settings);
+    if let Some(env) = settings.get_mut("env").and_then(Value::as_object_mut) {
+        let added = |name: &str, value: &Value| {
+            TASK_TOOLS.iter().any(|own| own.0 == name && value == own.1)
+        };
+        env.retain(|name, value| !added(name, value) || before["env"].get(name).is_some());
+    }
+    drop_if_empty(settings, "env");
+}
+
+fn remove_own_hooks(settings: &mut Value) {
+    let is_own = |hook: &Value| {
+        hook["command"].as_str().is_some_and(|c| c.ends_with(&format!(" hook {INSTALLED}")))
+    };
+    let Some(events) = settings.get_mut("hooks").and_then(Value::as_object_mut) else { return };
+    // Only a list that this empties goes; the user's own empty ones stay.
+    events.retain(|_, entries| {
+        let Some(entries) = entries.as_array_mut().filter(|entries| !entries.is_empty()) else {
+            return true;
+        };
+        entries.retain_mut(|entry| {
+            let Some(hooks) = entry.get_mut("hooks").and_then(Value::as_array_mut) else {
+                return true;
+            };
+            let had_any = !hooks.is_empty();
+            hooks.retain(|hook| !is_own(hook));
+            !had_any || !hooks.is_empty()
+        });
+        !entries.is_empty()
+    });
+    drop_if_empty(settings, "hooks");
+}
+
+/// A server of that name that the user has set up stays as it is.
+pub fn add_server(servers: &mut Value, program: &str) -> Result<()> {
+    member(servers, "mcpServers")?
+        .entry("saga")
+        .or_insert(json!({"command": program, "args": ["mcp"]}));
+    Ok(())
+}
+
+pub fn remove_server(servers: &mut Value, before: &Value) {
+    let list = servers.get_mut("mcpServers").and_then(Value::as_object_mut);
+    if let Some(list) = list.filter(|_| before["mcpServers"].get("saga").is_none()) {
+        list.shift_remove("saga");
+    }
+    drop_if_empty(servers, "mcpServers");
+}
+
+fn member<'a>(settings: &'a mut Value, key: &str) -> Result<&'a mut Map<String, Value>> {
+    let members = settings.as_object_mut().ok_or_else(|| unexpected("the file"))?;
+    members.entry(key).or_insert(json!({})).as_object_mut().ok_or_else(|| unexpected(key))
+}
+
+fn drop_if_empty(settings: &mut Value, key: &str) {
+    if let Some(members) = settings.as_object_mut() {
+        members.retain(|name, value| name != key || *value != json!({}));
+    }
+}
+
+fn unexpected(key: &str) -> Error {
+    Error::new("invalid", format!("`{key}` is not of the kind that Claude Code expects"))
+}

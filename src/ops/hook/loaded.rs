@@ -1,0 +1,87 @@
+//! `saga load`: a story in the task list of a person's own Claude Code, kept in step by the hook.
+
+use crate::claude::hook::{Answer, Event};
+use crate::claude::native;
+use crate::claude::transcript::folder_name;
+use crate::error::{Kind, Result};
+use crate::ops::{Context, busy, done, work};
+use crate::schema::{ClaimRequest, DoneRequest, LoadReply, LoadRequest, LoadedStory, TaskRequest};
+use crate::store::Scope;
+use crate::sys;
+
+const LIST_VARIABLE: &str = "CLAUDE_CODE_TASK_LIST_ID";
+const CLAIM_MINUTES: f64 = 240.0;
+
+pub fn load(context: &Context, request: LoadRequest) -> Result<LoadReply> {
+    context.refuse_worker("load a story into a session")?;
+    let project = &context.project;
+    let story = project.target_story(&request.story)?;
+    let (definitions, _) = project.definitions(&story)?;
+    if definitions.outline.worker.is_some() {
+        return Err(busy(&story));
+    }
+    // Without a list of its own choosing, a session's list has the session's name.
+    let own = sys::env(LIST_VARIABLE).or(sys::env("CLAUDE_CODE_SESSION_ID"));
+    let name = own.clone().unwrap_or_else(|| native::fresh_name(&story));
+    if let Some(earlier) = project.state.get::<LoadedStory>(&folder_name(&name))? {
+        native::remove_tasks(&earlier.list)?;
+    }
+    let list = native::hydrate(name.clone(), &definitions.tasks_with_progress())?;
+    let tasks = list.tasks.len() as u64;
+    project.state.put(
+        &folder_name(&name),
+        &LoadedStory { story: story.clone(), list, commit: request.commit },
+    )?;
+    Ok(LoadReply { story: story.into(), list: name, tasks, in_session: own.is_some() })
+}
+
+/// `None` if the event is not about a task of a loaded story.
+pub(super) fn sync(context: &Context, event: &Event) -> Result<Option<Answer>> {
+    if event.name != "TaskCompleted" && event.tool_name != "TaskUpdate" {
+        return Ok(None);
+    }
+    let name = sys::env(LIST_VARIABLE).unwrap_or_else(|| event.session_id.clone());
+    let Some(loaded) = context.project.state.get::<LoadedStory>(&folder_name(&name))? else {
+        return Ok(None);
+    };
+    let Some(task) = loaded.list.task(&event.task()) else { return Ok(None) };
+    let reference = format!("{}/{task}", loaded.story);
+    let refuse = |why: &str| Ok(Some(Answer::Refuse(format!("`{reference}` {why}."))));
+    let synced = match (event.name.as_str(), event.tool_input["status"].as_str()) {
+        ("TaskCompleted", _) => {
+            done::done(context, DoneRequest { ref_: reference.clone(), commit: loaded.commit })
+                .map(drop)
+        }
+        ("PreToolUse", Some("deleted")) => {
+            return refuse("is part of the plan; `saga rm` removes it");
+        }
+        ("PreToolUse", Some("pending")) => {
+            work::release(context, TaskRequest { ref_: reference.clone(), force: false }).map(drop)
+        }
+        ("PreToolUse", Some("in_progress")) => {
+            let plan = context.project.plan(Scope::Story(&loaded.story))?;
+            let mut tasks = plan.story(&loaded.story).into_iter().flat_map(|story| &story.tasks);
+            let is_mine = |other: &&crate::plan::TaskOutline| {
+                other.claim.as_ref().is_some_and(|claim| claim.by == context.name)
+            };
+            if let Some(other) = tasks.find(|other| is_mine(other) && other.id != task) {
+                return refuse(&format!(
+                    "must wait: `{}` is in progress, and tasks go one at a time",
+                    other.id
+                ));
+            }
+            work::claim(
+                context,
+                ClaimRequest { ref_: Some(reference.clone()), minutes: CLAIM_MINUTES, renew: true },
+            )
+            .map(drop)
+        }
+        _ => Ok(()),
+    };
+    match synced {
+        Err(error) if error.kind() == Kind::NotYet || error.code() == "gate-failed" => {
+            Ok(Some(Answer::Refuse(error.message().to_owned())))
+        }
+        other => other.map(|()| Some(Answer::Silent)),
+    }
+}

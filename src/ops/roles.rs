@@ -1,0 +1,88 @@
+//! `saga agent` and `saga mode`.
+
+use super::{Context, not_allowed};
+use crate::agent::{self, Agent, Catalogue, Role};
+use crate::error::{Error, Result};
+use crate::plan::layout::AGENTS;
+use crate::schema::{
+    AgentLine, AgentListReply, AgentListRequest, AgentNewRequest, AgentShowReply, AgentShowRequest,
+    ChangeReply, ModeReply, ModeRequest,
+};
+use crate::sys::process_table;
+
+pub fn list(context: &Context, _: AgentListRequest) -> Result<AgentListReply> {
+    let Catalogue { agents, problems } = Catalogue::of(&context.project)?;
+    let line = |agent: Agent| {
+        let mut triggers: Vec<String> = agent.triggers().map(str::to_owned).collect();
+        triggers.sort();
+        triggers.dedup();
+        AgentLine {
+            name: agent.definition.name.to_string(),
+            stage: agent.stage(),
+            mode: agent.mode_name().to_owned(),
+            summary: agent.summary(),
+            triggers,
+            file: agent.file,
+        }
+    };
+    Ok(AgentListReply { agents: agents.into_iter().map(line).collect(), problems })
+}
+
+pub fn show(context: &Context, request: AgentShowRequest) -> Result<AgentShowReply> {
+    let role = Role::cast(&context.project, Some(&request.name), None)?;
+    let prompt = role.prompt(&context.project)?;
+    Ok(AgentShowReply {
+        agent: role.agent.definition,
+        mode: role.mode.name,
+        file: role.agent.file,
+        prompt,
+    })
+}
+
+pub fn new(context: &Context, request: AgentNewRequest) -> Result<ChangeReply> {
+    context.require_person("define an agent")?;
+    let (project, name) = (&context.project, &request.name);
+    let mut edit = project.edit()?;
+    let model = match (Agent::find(project, name), &request.from) {
+        (Ok(Agent { file: Some(file), .. }), _) => {
+            return Err(Error::new("exists", format!("agent `{name}` exists already"))
+                .help(format!("edit {file}")));
+        }
+        (Err(error), _) if error.code() != "not-found" => return Err(error),
+        (Ok(built_in), None) => built_in,
+        (_, from) => Agent::find(project, from.as_deref().unwrap_or(agent::DEFAULT))?,
+    };
+    let text = model.source.replacen(
+        &format!("name: {}", *model.definition.name),
+        &format!("name: {}", serde_json::json!(name)),
+        1,
+    );
+    let text = text.replacen(
+        &format!("name: \"{name}\""),
+        &format!("name: {name}"),
+        usize::from(name.starts_with(char::is_alphabetic)),
+    );
+    agent::parse(name, &text, None).map_err(|error| error.at(None))?;
+    edit.put_settings_text(format!("{AGENTS}/{name}.yaml"), text)?;
+    Ok(ChangeReply { ref_: name.clone(), files: edit.commit()? })
+}
+
+pub fn mode(context: &Context, request: ModeRequest) -> Result<ModeReply> {
+    let project = &context.project;
+    if let Some(name) = &request.name {
+        context.require_person("switch the mode")?;
+        if process_table::is_below_program("claude", &project.here) {
+            return Err(not_allowed("switch the mode")
+                .help("say the switch phrase, or use another terminal"));
+        }
+        // Leaving a mode must work even when the policy is broken.
+        let name = (name != "none")
+            .then(|| project.policy()?.mode(name))
+            .transpose()?
+            .map(|mode| mode.name);
+        project.state.set_mode(name.as_deref())?;
+    }
+    let modes = project.policy()?.names().map(str::to_owned).collect();
+    let (mode, rationale) = context.mode()?.map(|mode| (mode.name, mode.rules.rationale)).unzip();
+    Ok(ModeReply { mode, rationale: rationale.flatten(), modes })
+}

@@ -1,0 +1,12 @@
+//! Pure decisions about an agent's use of a tool.
+
+mod mode;
+mod saga_call;
+mod scope;
+pub mod shell;
+mod switch;
+
+pub use mode::{DISCUSSION, IMPLEMENTATION, Mode, Policy, Use};
+pub use saga_call::SagaCall;
+pub use scope::{Place, is_claude_settings, worker_may_write};
+pub use switch::asked_for;

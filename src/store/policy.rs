@@ -1,0 +1,74 @@
+//! `tool-policy.yaml`, and where a path that a tool names really leads.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::Project;
+use crate::error::{Error, Result};
+use crate::plan::layout::{POLICY, WORKTREES};
+use crate::policy::{Place, Policy};
+use crate::schema::{Loaded, ToolPolicy, yaml};
+
+impl Project {
+    /// The policy as a person last approved it, since an agent may have written the file.
+    pub fn policy(&self) -> Result<Policy> {
+        Ok(parse(self.approved_text(POLICY)?)?.value)
+    }
+
+    /// The policy as its file has it.
+    pub fn load_policy(&self) -> Result<Loaded<Policy>> {
+        parse(self.read_text(POLICY)?)
+    }
+
+    /// Where `path`, as seen from `cwd`, leads.
+    pub fn place_of(&self, cwd: &Path, path: &Path) -> Place {
+        let real = follow(&cwd.join(path));
+        let in_git_dir = self.repo_if_any().is_some_and(|repo| real.starts_with(&repo.common));
+        if in_git_dir || real.starts_with(self.state.dir()) {
+            return Place::GitDir;
+        }
+        let mut below =
+            real.strip_prefix(self.root.join(WORKTREES)).into_iter().flat_map(Path::iter);
+        if let Some(story) = below.next() {
+            return Place::Checkout(Some(story.to_string_lossy().into_owned()), below.collect());
+        }
+        let within =
+            [&self.here, &self.root].into_iter().find_map(|top| real.strip_prefix(top).ok());
+        within.map_or_else(
+            || Place::Outside(real.clone()),
+            |path| Place::Checkout(None, path.to_owned()),
+        )
+    }
+}
+
+fn parse(text: Option<String>) -> Result<Loaded<Policy>> {
+    let Some(text) = text else {
+        return Ok(Loaded { value: Policy::new(ToolPolicy::default())?, warnings: Vec::new() });
+    };
+    // `[*]` is no YAML, but it is how the idea is usually written down, and can mean one thing only.
+    let Loaded { value, warnings } = yaml::load(&text.replace(": [*]", ": ['*']"), |value| value)
+        .map_err(|error| error.in_file(POLICY))?;
+    Ok(Loaded {
+        value: Policy::new(value).map_err(|error: Error| error.in_file(POLICY))?,
+        warnings,
+    })
+}
+
+/// Follows links and `..` as the kernel would, also to a file that does not exist yet.
+fn follow(path: &Path) -> PathBuf {
+    const MOST_LINKS: usize = 40;
+    let (mut real, mut links) = (PathBuf::new(), 0);
+    let mut pending: Vec<PathBuf> = path.iter().rev().map(PathBuf::from).collect();
+    while let Some(part) = pending.pop() {
+        match part.components().next() {
+            Some(Component::ParentDir) => _ = real.pop(),
+            Some(Component::CurDir) | None => {}
+            Some(_) => real.push(part),
+        }
+        if let Some(target) = std::fs::read_link(&real).ok().filter(|_| links < MOST_LINKS) {
+            links += 1;
+            real.pop();
+            pending.extend(target.iter().rev().map(PathBuf::from));
+        }
+    }
+    real
+}
