@@ -62,6 +62,9 @@ mod run;
 mod ops;
 
 #[cfg(feature = "cli")]
+mod mcp;
+
+#[cfg(feature = "cli")]
 mod cli;
 
 pub use conversion::{from_claude_task, to_claude_task};

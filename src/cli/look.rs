@@ -53,10 +53,14 @@ impl Command {
     pub fn run(self, app: &App) -> Result<u8> {
         match self {
             Self::Status => app.call(status::status, StatusRequest {}),
-            Self::List { epic, status } => app.call(look::list, ListRequest { epic, status }),
-            Self::Show { reference } => app.call(look::show, ShowRequest { ref_: reference }),
+            Self::List { epic, status } => {
+                app.call(look::list, ListRequest { epic, status, offset: None, limit: None })
+            }
+            Self::Show { reference } => {
+                app.call(look::show, ShowRequest { ref_: reference, offset: None, limit: None })
+            }
             Self::Ready { reference, limit } => {
-                app.call(look::ready, ReadyRequest { ref_: reference, limit })
+                app.call(look::ready, ReadyRequest { ref_: reference, limit, offset: None })
             }
             Self::Prime { reference } => app.call(look::prime, PrimeRequest { ref_: reference }),
             Self::Check => app.call(look::check, CheckRequest {}),

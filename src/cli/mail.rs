@@ -83,7 +83,7 @@ impl Command {
                 Self::Send { to: None, kind, subject: None, body: Some(body), reply_to: Some(id) }
                     .run(app)
             }
-            Self::Inbox => app.call(mail::inbox, InboxRequest {}),
+            Self::Inbox => app.call(mail::inbox, InboxRequest::default()),
             Self::Read { id } => app.call(mail::read, MailReadRequest { id }),
             Self::Show { id } => {
                 let thread = mail::show(&app.context()?, MailReadRequest { id })?;

@@ -4,6 +4,7 @@ mod checkpoint;
 mod delegate;
 mod look;
 mod mail;
+mod mcp;
 mod output;
 mod planning;
 mod progress;
@@ -75,6 +76,8 @@ enum Command {
         #[arg(long)]
         installed: bool,
     },
+    /// Serve the project to an MCP client, over standard input and output
+    Mcp(mcp::Command),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -136,6 +139,7 @@ fn run(cli: Cli) -> Result<u8> {
         Command::Mail(command) => command.run(&app),
         Command::Checkpoint(command) => command.run(&app),
         Command::Roles(command) => command.run(&app),
+        Command::Mcp(command) => command.run(&app),
         Command::Hook { installed } => {
             let (out, err, code) =
                 ops::hook::hook(fs::read_stream(std::io::stdin(), 64 * fs::MIB), installed)

@@ -3,10 +3,10 @@
 use crate::schema::{self, Checkpoint};
 
 const CHECKPOINT: &str = "Saga-Checkpoint: ";
-const STORY: &str = "Saga-Story: ";
+pub(super) const STORY: &str = "Saga-Story: ";
 const TASK: &str = "Saga-Task: ";
 const REOPENED: &str = "Saga-Reopened: ";
-const AGENT: &str = "Saga-Agent: ";
+pub(super) const AGENT: &str = "Saga-Agent: ";
 
 /// Text from a plan as one line, so that it cannot pose as a trailer.
 pub fn one_line(text: &str) -> String {

@@ -3,6 +3,7 @@
 
 mod checkout;
 mod commit;
+mod forensics;
 mod history;
 mod index_lock;
 mod intent;

@@ -1,6 +1,7 @@
 //! `saga list`, `saga ready`, `saga show`, `saga prime` and `saga check`.
 
 use super::Context;
+use super::page::page;
 use crate::briefing::{Digest, Texts};
 use crate::error::{Error, Result};
 use crate::plan::{Plan, StoryOutline, Target, layout};
@@ -19,8 +20,10 @@ pub fn list(context: &Context, request: ListRequest) -> Result<ListReply> {
     let stories = plan.stories.iter().filter(|story| story.is_within(within.as_ref()));
     let stories =
         stories.filter(|story| request.status.is_none_or(|status| story.status() == status));
+    let (stories, more) = page(stories, request.offset, request.limit);
     Ok(ListReply {
-        stories: stories.map(|story| plan.story_line(story)).collect(),
+        stories: stories.into_iter().map(|story| plan.story_line(story)).collect(),
+        more,
         problems: plan.problems,
     })
 }
@@ -34,7 +37,8 @@ pub fn ready(context: &Context, request: ReadyRequest) -> Result<ReadyReply> {
         within => story.is_within(within.as_ref()),
     });
     let limit = if request.limit == 0 { usize::MAX } else { request.limit as usize };
-    let tasks = ready.by_ref().take(limit).map(TaskLine::of).collect();
+    let offset = request.offset.unwrap_or(0) as usize;
+    let tasks = ready.by_ref().skip(offset).take(limit).map(TaskLine::of).collect();
     let more = ready.count() as u64;
     Ok(ReadyReply { tasks, more, problems: plan.problems })
 }
@@ -73,25 +77,30 @@ pub fn show(context: &Context, request: ShowRequest) -> Result<ShowReply> {
         story: None,
         tasks,
         task: None,
+        more: None,
         problems: Vec::new(),
     };
     Ok(match &target {
         Target::Epic(id) => {
             let epic = project.epic(id)?;
             let outline = plan.epic(id).ok_or_else(|| project.no_epic(id))?;
+            let (stories, more) = page(plan.stories_of(outline), request.offset, request.limit);
             ShowReply {
                 epic: Some(epic),
                 progress: Some(plan.epic_line(outline)),
-                stories: plan.stories_of(outline).map(|story| plan.story_line(story)).collect(),
+                stories: stories.into_iter().map(|story| plan.story_line(story)).collect(),
+                more,
                 problems: problems(layout::epic_file(id)),
                 ..nothing
             }
         }
         Target::Story(id) => {
             let story = plan.story(id).ok_or_else(|| project.no_story(id))?;
+            let (tasks, more) = page(&story.tasks, request.offset, request.limit);
             ShowReply {
                 story: Some(story_view(project, &plan, story)?),
-                tasks: story.tasks.iter().map(|task| plan.task_view(story, task)).collect(),
+                tasks: tasks.into_iter().map(|task| plan.task_view(story, task)).collect(),
+                more,
                 problems: problems(layout::story_dir(id)),
                 ..nothing
             }

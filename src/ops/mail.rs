@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::page::page;
 use super::{Context, HUMAN, not_allowed};
 use crate::error::{Error, Result};
 use crate::run::Event;
@@ -41,14 +42,15 @@ pub fn send(context: &Context, request: MailSendRequest) -> Result<MessageReply>
     Ok(MessageReply { message: Some(message) })
 }
 
-pub fn inbox(context: &Context, _: InboxRequest) -> Result<InboxReply> {
+pub fn inbox(context: &Context, request: InboxRequest) -> Result<InboxReply> {
     let inbox = context.project.mail().inbox(&context.name, alias(context).as_deref())?;
     // An inbox in which nothing can be read must not pass for an empty one.
     if let ([], [problem, ..]) = (&inbox.messages[..], &inbox.problems[..]) {
         return Err(problem.to_error());
     }
-    let messages = inbox.messages.into_iter().map(|(_, message)| message).collect();
-    Ok(InboxReply { messages, problems: inbox.problems })
+    let messages = inbox.messages.into_iter().map(|(_, message)| message);
+    let (messages, more) = page(messages, request.offset, request.limit);
+    Ok(InboxReply { messages, problems: inbox.problems, more })
 }
 
 /// Of readers who race for a message, exactly one gets it.
@@ -90,11 +92,13 @@ pub fn read(context: &Context, request: MailReadRequest) -> Result<MessageReply>
 /// A message with its whole thread. Nothing is marked as read.
 pub fn show(context: &Context, request: MailReadRequest) -> Result<InboxReply> {
     let oldest = || {
-        Ok::<_, Error>(inbox(context, InboxRequest {})?.messages.into_iter().next().map(|m| m.id))
+        Ok::<_, Error>(
+            inbox(context, InboxRequest::default())?.messages.into_iter().next().map(|m| m.id),
+        )
     };
     let id = request.id.map_or_else(oldest, |id| Ok(Some(id)))?;
     let messages = id.map_or(Ok(Vec::new()), |id| thread_of(context, &id))?;
-    Ok(InboxReply { messages, problems: Vec::new() })
+    Ok(InboxReply { messages, problems: Vec::new(), more: None })
 }
 
 pub fn wait(context: &Context, request: MailWaitRequest) -> Result<InboxReply> {
@@ -102,10 +106,10 @@ pub fn wait(context: &Context, request: MailWaitRequest) -> Result<InboxReply> {
     // Watching begins before the first look, so that nothing can arrive in between.
     let (watcher, started) = (Watcher::new(&[&context.project.mail().dir()?]), Instant::now());
     loop {
-        let reply = inbox(context, InboxRequest {}).or_else(|_| {
+        let reply = inbox(context, InboxRequest::default()).or_else(|_| {
             // Somebody may be half-way through writing a message by hand.
             std::thread::sleep(Duration::from_millis(300));
-            inbox(context, InboxRequest {})
+            inbox(context, InboxRequest::default())
         })?;
         if !reply.messages.is_empty() {
             return Ok(reply);

@@ -2,17 +2,20 @@
 
 pub mod checkpoint;
 pub mod create;
+pub mod data;
 pub mod delegate;
 pub mod demo;
 mod detach;
 pub mod done;
 pub mod edit;
 pub mod export;
+pub mod git;
 pub mod hook;
 pub mod import;
 pub mod init;
 pub mod look;
 pub mod mail;
+mod page;
 pub mod recover;
 pub mod remove;
 pub mod roles;

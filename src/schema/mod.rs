@@ -75,6 +75,10 @@ macro_rules! shapes {
             }
         })*
 
+        /// The name and the schema of each generated type.
+        pub(crate) const SOURCES: &[(&str, &str)] =
+            &[$((stringify!($name), <$name as super::Shape>::SOURCE)),*];
+
         /// Calls the visitor once for each generated type.
         #[cfg(test)]
         pub(crate) fn visit_shapes(visitor: &mut impl super::ShapeVisitor) {

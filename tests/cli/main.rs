@@ -10,3 +10,5 @@ mod planning;
 mod delegation;
 
 mod people;
+
+mod mcp;

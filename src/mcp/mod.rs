@@ -1,0 +1,16 @@
+//! The MCP server: check a request, call one operation, return its reply.
+
+mod caller;
+mod changes;
+mod outline;
+mod resources;
+mod server;
+mod stdio;
+mod tool;
+mod toolsets;
+mod trim;
+
+pub use caller::Caller;
+pub use server::Server;
+pub use stdio::serve;
+pub use toolsets::names as toolset_names;

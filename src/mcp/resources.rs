@@ -1,0 +1,145 @@
+//! The table of resources, each named `saga://<kind>/<rest>`.
+
+use rmcp::model::{Resource, ResourceContents, ResourceTemplate};
+use serde_json::json;
+
+use super::caller::Caller;
+use super::trim::LARGEST_PAGE;
+use crate::error::{Error, Result, did_you_mean};
+use crate::ops::{look, mail};
+use crate::plan::layout;
+use crate::schema::{
+    self, AgentName, Config, Epic, InboxRequest, ListRequest, Shape, ShowRequest, Story, Task,
+};
+
+const SCHEME: &str = "saga://";
+const JSON: &str = "application/json";
+
+pub struct Kind {
+    name: &'static str,
+    /// The rest of its URI template.
+    rest: &'static str,
+    description: &'static str,
+    mime_type: &'static str,
+    /// The folders of the project that it is read from.
+    pub folders: &'static [&'static str],
+    /// The rest of each URI that `resources/list` shows.
+    list: fn(&Caller) -> Result<Vec<String>>,
+    read: fn(&Caller, &str) -> Result<String>,
+}
+
+pub const KINDS: &[Kind] = &[
+    Kind {
+        name: "inboxes",
+        rest: "{name}",
+        description: "Somebody's unread mail. Reading marks nothing as read.",
+        mime_type: JSON,
+        folders: &[".saga/messages"],
+        list: |caller| Ok(vec![caller.name.clone()]),
+        read: inbox,
+    },
+    Kind {
+        name: "schemas",
+        rest: "{type}",
+        description: "The JSON Schema of a stored type, a request or a reply, such as ShowReply.",
+        mime_type: "application/schema+json",
+        folders: &[],
+        list: |_| Ok([Epic::NAME, Story::NAME, Task::NAME, Config::NAME].map(String::from).into()),
+        read: schema_of,
+    },
+    Kind {
+        name: "stories",
+        rest: "{story}",
+        description: "A story, with its journal and its tasks.",
+        mime_type: JSON,
+        folders: &[layout::STORIES, layout::EPICS],
+        list: stories,
+        read: |caller, id| show(caller, caller.context()?.project.target_story(id)?.into()),
+    },
+    Kind {
+        name: "tasks",
+        rest: "{story}/{task}",
+        description: "A task in full.",
+        mime_type: JSON,
+        folders: &[layout::STORIES],
+        // There can be tens of thousands, and each story names its own.
+        list: |_| Ok(Vec::new()),
+        read: |caller, task| {
+            caller.context()?.project.target_task(task)?;
+            show(caller, task.to_owned())
+        },
+    },
+];
+
+pub fn templates() -> Vec<ResourceTemplate> {
+    let template = |kind: &Kind| {
+        ResourceTemplate::new(format!("{SCHEME}{}/{}", kind.name, kind.rest), kind.name)
+            .with_description(kind.description)
+            .with_mime_type(kind.mime_type)
+    };
+    KINDS.iter().map(template).collect()
+}
+
+pub fn list(caller: &Caller) -> Result<Vec<Resource>> {
+    let mut all = Vec::new();
+    for kind in KINDS {
+        all.extend((kind.list)(caller)?.into_iter().map(|rest| {
+            let uri = format!("{SCHEME}{}/{}", kind.name, escape(&rest));
+            Resource::new(uri, format!("{}/{rest}", kind.name)).with_mime_type(kind.mime_type)
+        }));
+    }
+    Ok(all)
+}
+
+pub fn read(caller: &Caller, uri: &str) -> Result<ResourceContents> {
+    let (name, rest) = uri.strip_prefix(SCHEME).and_then(|path| path.split_once('/')).unzip();
+    let kind = KINDS.iter().find(|kind| Some(kind.name) == name);
+    let (kind, rest) = kind.zip(rest.and_then(unescape)).ok_or_else(|| {
+        Error::new("not-found", "there is no such resource").help("see `resources/templates/list`")
+    })?;
+    Ok(ResourceContents::text((kind.read)(caller, &rest)?, uri).with_mime_type(kind.mime_type))
+}
+
+fn stories(caller: &Caller) -> Result<Vec<String>> {
+    let reply = look::list(&caller.context()?, ListRequest::default())?;
+    Ok(reply.stories.into_iter().map(|story| story.id).collect())
+}
+
+fn show(caller: &Caller, ref_: String) -> Result<String> {
+    let request = ShowRequest { ref_, offset: None, limit: Some(LARGEST_PAGE) };
+    Ok(json!(look::show(&caller.context()?, request)?).to_string())
+}
+
+fn inbox(caller: &Caller, name: &str) -> Result<String> {
+    let mut context = caller.context()?;
+    context.name = AgentName::new(name)?.into();
+    let request = InboxRequest { offset: None, limit: Some(LARGEST_PAGE) };
+    Ok(json!(mail::inbox(&context, request)?).to_string())
+}
+
+fn schema_of(_: &Caller, name: &str) -> Result<String> {
+    let found = schema::SOURCES.iter().find(|(known, _)| *known == name);
+    found.map(|(_, source)| (*source).to_owned()).ok_or_else(|| {
+        Error::new("not-found", format!("there is no schema `{name}`"))
+            .maybe_help(did_you_mean(name, schema::SOURCES.iter().map(|(known, _)| *known)))
+    })
+}
+
+fn escape(text: &str) -> String {
+    let escaped = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02X}"),
+    };
+    text.bytes().map(escaped).collect()
+}
+
+fn unescape(text: &str) -> Option<String> {
+    let mut parts = text.split('%');
+    let mut bytes = parts.next()?.as_bytes().to_vec();
+    for part in parts {
+        let (digits, rest) = part.split_at_checked(2)?;
+        bytes.push(u8::from_str_radix(digits, 16).ok()?);
+        bytes.extend(rest.as_bytes());
+    }
+    String::from_utf8(bytes).ok()
+}
