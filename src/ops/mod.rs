@@ -58,6 +58,7 @@ impl<'a> Context<'a> {
     }
 
     /// For a caller that comes through MCP, and so is an agent whatever its name.
+    #[expect(clippy::wrong_self_convention, reason = "it acts as one, and converts nothing")]
     pub fn as_agent(self) -> Self {
         Self { declared_agent: true, ..self }
     }
