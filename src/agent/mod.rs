@@ -103,7 +103,7 @@ impl Agent {
             );
             Err(fault(
                 error.help("give the agent another `mode`, or allow the tool in the policy"),
-                "/required",
+                "/tools",
             ))
         })
     }

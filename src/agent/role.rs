@@ -77,18 +77,15 @@ impl Role {
         parts.extend(list("You deliver:", outputs));
         parts.extend(self.limits());
         for skill in definition.skills.iter().flat_map(|skills| &skills.load) {
-            parts.push(
-                match project
-                    .read_text(&format!(".claude/skills/{}/SKILL.md", AgentName::new(skill)?))?
-                {
-                    Some(text) => {
-                        let body =
-                            yaml::front_matter(&text)?.map_or(text.as_str(), |front| front.body);
-                        format!("## The skill `{skill}`\n\n{}", body.trim())
-                    }
-                    None => format!("Load the skill `{skill}` before you begin."),
-                },
-            );
+            // Any other name, such as a plugin's `tools:lint`, is no folder of the project's.
+            let file = AgentName::new(skill).map(|name| format!(".claude/skills/{name}/SKILL.md"));
+            parts.push(match file.map_or(Ok(None), |file| project.read_text(&file))? {
+                Some(text) => {
+                    let body = yaml::front_matter(&text)?.map_or(text.as_str(), |front| front.body);
+                    format!("## The skill `{skill}`\n\n{}", body.trim())
+                }
+                None => format!("Load the skill `{skill}` before you begin."),
+            });
         }
         Ok(parts.join("\n\n"))
     }

@@ -81,7 +81,7 @@ pub fn add_server(servers: &mut Value, program: &str) -> Result<()> {
 pub fn remove_server(servers: &mut Value, before: &Value) {
     let list = servers.get_mut("mcpServers").and_then(Value::as_object_mut);
     if let Some(list) = list.filter(|_| before["mcpServers"].get("saga").is_none()) {
-        list.shift_remove("saga");
+        list.retain(|name, server| name != "saga" || server["args"] != json!(["mcp"]));
     }
     drop_if_empty(servers, "mcpServers");
 }

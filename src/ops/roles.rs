@@ -1,12 +1,15 @@
 //! `saga agent` and `saga mode`.
 
+use serde_json::json;
+
 use super::{Context, not_allowed};
 use crate::agent::{self, Agent, Catalogue, Role};
 use crate::error::{Error, Result};
 use crate::plan::layout::AGENTS;
+use crate::policy::Policy;
 use crate::schema::{
     AgentLine, AgentListReply, AgentListRequest, AgentNewRequest, AgentShowReply, AgentShowRequest,
-    ChangeReply, ModeReply, ModeRequest,
+    ChangeReply, ModeReply, ModeRequest, yaml,
 };
 use crate::sys::process_table;
 
@@ -52,16 +55,12 @@ pub fn new(context: &Context, request: AgentNewRequest) -> Result<ChangeReply> {
         (Ok(built_in), None) => built_in,
         (_, from) => Agent::find(project, from.as_deref().unwrap_or(agent::DEFAULT))?,
     };
-    let text = model.source.replacen(
-        &format!("name: {}", *model.definition.name),
-        &format!("name: {}", serde_json::json!(name)),
-        1,
-    );
-    let text = text.replacen(
-        &format!("name: \"{name}\""),
-        &format!("name: {name}"),
-        usize::from(name.starts_with(char::is_alphabetic)),
-    );
+    let names_model = |line: &&str| {
+        let value = line.trim().strip_prefix("name:").and_then(|rest| rest.split('#').next());
+        value.is_some_and(|value| value.trim().trim_matches(['"', '\'']) == *model.definition.name)
+    };
+    let old = model.source.lines().find(names_model).unwrap_or_default().trim();
+    let text = model.source.replacen(old, yaml::to_text(&json!({"name": name}))?.trim_end(), 1);
     agent::parse(name, &text, None).map_err(|error| error.at(None))?;
     edit.put_settings_text(format!("{AGENTS}/{name}.yaml"), text)?;
     Ok(ChangeReply { ref_: name.clone(), files: edit.commit()? })
@@ -81,6 +80,11 @@ pub fn mode(context: &Context, request: ModeRequest) -> Result<ModeReply> {
             .transpose()?
             .map(|mode| mode.name);
         project.state.set_mode(name.as_deref())?;
+        if name.is_none() {
+            let policy = project.policy().or_else(|_| Policy::new(Default::default()))?;
+            let modes = policy.names().map(str::to_owned).collect();
+            return Ok(ModeReply { mode: None, rationale: None, modes });
+        }
     }
     let modes = project.policy()?.names().map(str::to_owned).collect();
     let (mode, rationale) = context.mode()?.map(|mode| (mode.name, mode.rules.rationale)).unzip();

@@ -38,6 +38,8 @@ pub(super) fn install(context: &Context, edit: &mut Edit) -> Result<Vec<String>>
             .push("`saga` is not on the PATH, so the settings name it by its full path".to_owned());
     }
     let entry = settings::hook_entry(&program, Some(settings::INSTALLED), &project.config()?)?;
+    let is_repeat =
+        read_settings(edit, SETTINGS)?.0.is_some_and(|t| t.contains(settings::INSTALLED));
     let mut record = project.state.get(KEY)?.unwrap_or(Installation { files: Default::default() });
     for file in [SETTINGS, SERVERS] {
         let (text, before) = read_settings(edit, file)?;
@@ -48,17 +50,14 @@ pub(super) fn install(context: &Context, edit: &mut Edit) -> Result<Vec<String>>
             settings::add_server(&mut after, &program)
         };
         added.map_err(|error| left_alone(error, file))?;
-        if after != before {
-            let after = format!("{after:#}\n");
-            edit.put_text(file.to_owned(), after.clone())?;
-            // What the first set-up found is what the undo goes back to.
-            let earlier =
-                record.files.remove(file).filter(|earlier| Some(&earlier.after) == text.as_ref());
-            record.files.insert(
-                file.to_owned(),
-                InstalledFile { before: earlier.map_or(text, |e| e.before), after },
-            );
-        }
+        // The undo goes back to the user's own settings, without what an earlier set-up added.
+        let own = match text.clone() {
+            Some(text) if is_repeat => undone(file, text, &before, record.files.get(file)),
+            text => text,
+        };
+        let after = text.filter(|_| after == before).unwrap_or_else(|| format!("{after:#}\n"));
+        edit.put_text(file.to_owned(), after.clone())?;
+        record.files.insert(file.to_owned(), InstalledFile { before: own, after });
         if before["disableAllHooks"] == true {
             notes.push(format!(
                 "{file} has `disableAllHooks`, so no mode is enforced until you remove that"
@@ -84,33 +83,44 @@ pub(super) fn install(context: &Context, edit: &mut Edit) -> Result<Vec<String>>
     Ok(notes)
 }
 
-/// Stages the undo. A file that nobody has changed since gets its old text back.
+/// Stages the undo.
 pub(super) fn uninstall(context: &Context, edit: &mut Edit) -> Result<()> {
     let record: Option<Installation> = context.project.state.get(KEY)?;
     for file in [SETTINGS, SERVERS] {
         let installed = record.as_ref().and_then(|record| record.files.get(file));
         let (Some(text), now) = read_settings(edit, file)? else { continue };
-        let original = installed.and_then(|installed| installed.before.as_deref());
-        let before = original.and_then(|text| parse(text).ok()).unwrap_or(json!({}));
-        let mut after = now.clone();
-        if file == SETTINGS {
-            settings::remove_hooks(&mut after, &before)
-        } else {
-            settings::remove_server(&mut after, &before)
-        }
-        let untouched = installed.is_some_and(|installed| installed.after == text)
-            && !original.is_some_and(|text| text.contains(settings::INSTALLED));
-        match original {
-            _ if after == now => {}
-            Some(original) if untouched || after == before => {
-                edit.put_text(file.to_owned(), original.to_owned())?
-            }
-            None if after == json!({}) => edit.remove(file.to_owned()),
-            _ => edit.put_text(file.to_owned(), format!("{after:#}\n"))?,
+        match undone(file, text, &now, installed) {
+            Some(own) => edit.put_text(file.to_owned(), own)?,
+            None => edit.remove(file.to_owned()),
         }
     }
     own_documents(edit)?.into_iter().for_each(|file| edit.remove(file));
     Ok(())
+}
+
+/// A file's text without saga's entries, or `None` if it holds nothing else. One that nobody has
+/// changed since the set-up gets its old text back.
+fn undone(
+    file: &str,
+    text: String,
+    now: &Value,
+    installed: Option<&InstalledFile>,
+) -> Option<String> {
+    let original = installed.and_then(|installed| installed.before.clone());
+    if installed.is_some_and(|installed| installed.after == text) {
+        return original;
+    }
+    let before = original.as_deref().and_then(|text| parse(text).ok()).unwrap_or(json!({}));
+    let mut after = now.clone();
+    match file {
+        SETTINGS => settings::remove_hooks(&mut after, &before),
+        _ => settings::remove_server(&mut after, &before),
+    }
+    match after {
+        same if same == *now => Some(text),
+        old if old == before => original,
+        own => Some(format!("{own:#}\n")),
+    }
 }
 
 /// Removes the folders that the undo has left empty.

@@ -7,6 +7,6 @@ pub mod shell;
 mod switch;
 
 pub use mode::{DISCUSSION, IMPLEMENTATION, Mode, Policy, Use};
-pub use saga_call::SagaCall;
+pub use saga_call::{Gates, SagaCall};
 pub use scope::{Place, is_claude_settings, worker_may_write};
 pub use switch::asked_for;

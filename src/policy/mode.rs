@@ -66,6 +66,10 @@ impl Policy {
                 return Err(Error::new("invalid", format!("`{rule}` in `{name}` is no rule"))
                     .help("write a tool's name, `Bash(read-only)` or `Bash(WORDS:*)`; paths go under `writable`"));
             }
+            if let Some(rule) = rules.rate_limit.keys().find(|rule| rule.contains('(')) {
+                return Err(Error::new("invalid", format!("`{rule}` in `{name}` is no tool"))
+                    .help("a rate limit counts every use of a tool; write the tool's name"));
+            }
             modes.insert(short_name(&name).to_owned(), rules);
         }
         Ok(Self { modes, phrases: own.phrases, require_branch: own.require_branch })

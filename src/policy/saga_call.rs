@@ -6,15 +6,21 @@ use super::Mode;
 pub enum SagaCall {
     /// It only reads, or talks to people.
     Harmless,
-    /// It changes the plan; perhaps a gate, which is a command that will be run.
-    Plans {
-        gate: bool,
-    },
+    /// It changes the plan.
+    Plans(Gates),
     /// It switches the mode, or poses as Claude Code to the hook, which can.
     SwitchesMode,
     /// It does what only a person may.
     ForPerson,
     Other,
+}
+
+/// What a change of the plan can do to gates, which are commands that will be run.
+#[derive(Debug, PartialEq)]
+pub enum Gates {
+    Keeps,
+    Adds,
+    Changes,
 }
 
 impl SagaCall {
@@ -39,9 +45,12 @@ impl SagaCall {
             ["checkpoint", "resolve", ..] => Self::ForPerson,
             ["init", ..] if has("--verify") || has("--undo") => Self::ForPerson,
             ["check" | "recover", ..] if has("--fix") => Self::Other,
-            ["epic" | "story" | "task" | "edit", ..] => Self::Plans { gate: has("--verify") },
+            ["edit", ..] if has("--verify") => Self::Plans(Gates::Changes),
+            ["task", ..] if has("--verify") => Self::Plans(Gates::Adds),
+            ["epic" | "story" | "task" | "edit", ..] => Self::Plans(Gates::Keeps),
             ["import", ..] if has("--dry-run") => Self::Harmless,
-            ["import" | "rm", ..] => Self::Plans { gate: true },
+            ["import", ..] => Self::Plans(Gates::Adds),
+            ["rm", ..] => Self::Plans(Gates::Changes),
             ["run", ..] if has("--dry-run") => Self::Harmless,
             []
             | [
@@ -60,7 +69,7 @@ impl SagaCall {
     pub fn is_permitted(&self, mode: &Mode) -> bool {
         match self {
             Self::Harmless | Self::ForPerson => true,
-            Self::Plans { .. } => mode.may_plan(),
+            Self::Plans(_) => mode.may_plan(),
             Self::SwitchesMode | Self::Other => false,
         }
     }

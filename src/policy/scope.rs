@@ -42,9 +42,9 @@ pub fn worker_may_write(story: &str, place: &Place) -> Result<(), String> {
     Ok(())
 }
 
-/// These files say which hooks and servers Claude Code runs.
+/// These files say which hooks and servers Claude Code runs. A full path may be the user's own.
 pub fn is_claude_settings(path: &Path) -> bool {
     [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"]
         .iter()
-        .any(|file| path == Path::new(file))
+        .any(|file| path == Path::new(file) || (path.is_absolute() && path.ends_with(file)))
 }

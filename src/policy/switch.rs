@@ -2,7 +2,7 @@
 
 use super::{DISCUSSION, IMPLEMENTATION, Policy};
 
-/// The mode that a person's prompt asks for, if it asks for one and for no other.
+/// The mode that a person's prompt asks for, if any. Discussion outranks implementation.
 pub fn asked_for(policy: &Policy, current: Option<&str>, prompt: &str) -> Option<&'static str> {
     // A built-in phrase must not surprise somebody who uses no modes.
     let applies = current
@@ -11,21 +11,34 @@ pub fn asked_for(policy: &Policy, current: Option<&str>, prompt: &str) -> Option
     if !applies || prompt.trim_start().starts_with('<') {
         return None;
     }
-    let words = |text: &str| {
-        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        format!(" {} ", words.collect::<Vec<_>>().join(" ").to_lowercase())
+    let own = policy.phrases.clone().unwrap_or_default();
+    let discussion = match &own.discussion[..] {
+        [] => says(prompt, "back to discussion"),
+        phrases => phrases.iter().any(|phrase| says(prompt, phrase)),
     };
-    let (said, own) = (words(prompt), policy.phrases.clone().unwrap_or_default());
-    let says = |phrases: &[String], default: &str| match phrases {
-        [] => said.contains(&words(default)),
-        phrases => phrases
-            .iter()
-            .map(|phrase| words(phrase))
-            .any(|p| !p.trim().is_empty() && said.contains(&p)),
+    let implementation = match &own.implementation[..] {
+        // "Make it so that the list is sorted" describes a wish, and agrees to nothing.
+        [] => prompt.split(['.', ',', ';', ':', '!', '?', '\n']).any(|clause| {
+            let ends_with = |phrase| words(clause).ends_with(&words(phrase));
+            says(clause, "make it so")
+                && (ends_with("make it so") || ends_with("make it so please"))
+        }),
+        phrases => phrases.iter().any(|phrase| says(prompt, phrase)),
     };
-    match (says(&own.discussion, "back to discussion"), says(&own.implementation, "make it so")) {
-        (true, _) => Some(DISCUSSION),
-        (false, true) => Some(IMPLEMENTATION),
-        (false, false) => None,
-    }
+    discussion.then_some(DISCUSSION).or(implementation.then_some(IMPLEMENTATION))
+}
+
+/// Whether the text has the phrase as whole words, and nowhere just after a "not".
+fn says(text: &str, phrase: &str) -> bool {
+    let (text, phrase) = (words(text), words(phrase));
+    let is_denied = ["not", "don t", "dont", "never"]
+        .iter()
+        .any(|denial| text.contains(&format!(" {denial}{phrase}")));
+    !phrase.trim().is_empty() && text.contains(&phrase) && !is_denied
+}
+
+/// In lower case, with one space around each.
+fn words(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    format!(" {} ", words.collect::<Vec<_>>().join(" ").to_lowercase())
 }

@@ -12,3 +12,4 @@ mod delegation;
 mod people;
 
 mod mcp;
+mod roles;

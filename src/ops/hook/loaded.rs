@@ -5,7 +5,9 @@ use crate::claude::native;
 use crate::claude::transcript::folder_name;
 use crate::error::{Kind, Result};
 use crate::ops::{Context, busy, done, work};
-use crate::schema::{ClaimRequest, DoneRequest, LoadReply, LoadRequest, LoadedStory, TaskRequest};
+use crate::schema::{
+    ClaimRequest, DoneRequest, LoadReply, LoadRequest, LoadedStory, TaskRequest, TaskStatus,
+};
 use crate::store::Scope;
 use crate::sys;
 
@@ -35,18 +37,29 @@ pub fn load(context: &Context, request: LoadRequest) -> Result<LoadReply> {
     Ok(LoadReply { story: story.into(), list: name, tasks, in_session: own.is_some() })
 }
 
-/// `None` if the event is not about a task of a loaded story.
-pub(super) fn sync(context: &Context, event: &Event) -> Result<Option<Answer>> {
+/// Whether the event comes before a change to a native task, which can still be refused.
+pub(super) fn moves_task(event: &Event) -> bool {
+    event.name == "TaskCompleted" || (event.name == "PreToolUse" && event.tool_name == "TaskUpdate")
+}
+
+/// The loaded story and its task, if the event is about one.
+pub(super) fn task(context: &Context, event: &Event) -> Result<Option<(LoadedStory, String)>> {
     if event.name != "TaskCompleted" && event.tool_name != "TaskUpdate" {
         return Ok(None);
     }
     let name = sys::env(LIST_VARIABLE).unwrap_or_else(|| event.session_id.clone());
-    let Some(loaded) = context.project.state.get::<LoadedStory>(&folder_name(&name))? else {
-        return Ok(None);
-    };
-    let Some(task) = loaded.list.task(&event.task()) else { return Ok(None) };
+    let loaded = context.project.state.get::<LoadedStory>(&folder_name(&name))?;
+    Ok(loaded.and_then(|loaded| {
+        let task = loaded.list.task(&event.task())?.to_owned();
+        Some((loaded, task))
+    }))
+}
+
+/// Does to the plan's task what the model is about to do to the native one.
+pub(super) fn sync(context: &Context, event: &Event) -> Result<Answer> {
+    let Some((loaded, task)) = task(context, event)? else { return Ok(Answer::Silent) };
     let reference = format!("{}/{task}", loaded.story);
-    let refuse = |why: &str| Ok(Some(Answer::Refuse(format!("`{reference}` {why}."))));
+    let refuse = |why: &str| Ok(Answer::Refuse(format!("`{reference}` {why}.")));
     let synced = match (event.name.as_str(), event.tool_input["status"].as_str()) {
         ("TaskCompleted", _) => {
             done::done(context, DoneRequest { ref_: reference.clone(), commit: loaded.commit })
@@ -54,6 +67,11 @@ pub(super) fn sync(context: &Context, event: &Event) -> Result<Option<Answer>> {
         }
         ("PreToolUse", Some("deleted")) => {
             return refuse("is part of the plan; `saga rm` removes it");
+        }
+        ("PreToolUse", Some("pending" | "in_progress"))
+            if context.project.task(&loaded.story, &task)?.status == TaskStatus::Completed =>
+        {
+            return refuse("is complete; `saga reopen` makes it pending again");
         }
         ("PreToolUse", Some("pending")) => {
             work::release(context, TaskRequest { ref_: reference.clone(), force: false }).map(drop)
@@ -64,7 +82,7 @@ pub(super) fn sync(context: &Context, event: &Event) -> Result<Option<Answer>> {
             let is_mine = |other: &&crate::plan::TaskOutline| {
                 other.claim.as_ref().is_some_and(|claim| claim.by == context.name)
             };
-            if let Some(other) = tasks.find(|other| is_mine(other) && other.id != task) {
+            if let Some(other) = tasks.find(|other| is_mine(other) && other.id != task.as_str()) {
                 return refuse(&format!(
                     "must wait: `{}` is in progress, and tasks go one at a time",
                     other.id
@@ -80,8 +98,8 @@ pub(super) fn sync(context: &Context, event: &Event) -> Result<Option<Answer>> {
     };
     match synced {
         Err(error) if error.kind() == Kind::NotYet || error.code() == "gate-failed" => {
-            Ok(Some(Answer::Refuse(error.message().to_owned())))
+            Ok(Answer::Refuse(error.message().to_owned()))
         }
-        other => other.map(|()| Some(Answer::Silent)),
+        other => other.map(|()| Answer::Silent),
     }
 }

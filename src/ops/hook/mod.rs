@@ -54,7 +54,13 @@ fn decide(event: &Result<Event>) -> Result<Answer> {
         },
         _ => {}
     }
-    let Some(worker) = context.own_worker()? else { return session_event(&context, event) };
+    let Some(worker) = context.own_worker()? else {
+        return match loaded::moves_task(event) {
+            // The model moves the tasks, so its mode decides whether a gate may run.
+            true => loaded::sync(&context.as_agent(), event),
+            false => session_event(&context, event),
+        };
+    };
     let mut space = context.workspace(&worker.story)?;
     space.actor.clone_from(&worker.agent);
     space.worker = Some(worker);
@@ -73,9 +79,6 @@ fn find_project(cwd: Option<PathBuf>) -> Result<Option<Project>> {
 /// An event of a Claude Code that a person has started.
 fn session_event(context: &Context, event: &Event) -> Result<Answer> {
     let project = &context.project;
-    if let Some(answer) = loaded::sync(context, event)? {
-        return Ok(answer);
-    }
     match event.name.as_str() {
         "SessionStart" => {
             let digest = look::prime(context, PrimeRequest { ref_: None })?.text;
@@ -96,8 +99,10 @@ fn session_event(context: &Context, event: &Event) -> Result<Answer> {
             ))
         }
         "PostToolUse" => {
-            let folder = context.own_story().unwrap_or_else(|| "session".to_owned());
-            project.record_steps(&StoryId::new(&folder)?, &context.name, &event.own_steps())?;
+            if loaded::task(context, event)?.is_none() {
+                let folder = context.own_story().unwrap_or_else(|| "session".to_owned());
+                project.record_steps(&StoryId::new(&folder)?, &context.name, &event.own_steps())?;
+            }
             // The person's own mail is theirs to read.
             let has_inbox = context.name != HUMAN && event.agent_id.is_none();
             let mail = has_inbox.then(|| deliver(project, &context.name, None, |_| Ok(())));

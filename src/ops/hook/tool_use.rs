@@ -8,9 +8,12 @@ use crate::git::Checkout;
 use crate::ops::Context;
 use crate::plan::layout;
 use crate::policy::{
-    Mode, Place, Policy, SagaCall, Use, is_claude_settings, shell, worker_may_write,
+    Gates, Mode, Place, Policy, SagaCall, Use, is_claude_settings, shell, worker_may_write,
 };
 use crate::sys;
+
+const DECIDES: &str = "Only you may decide this; saga will take it as your word.";
+const CHANGES_GATE: &str = "This can set, change or remove a gate, which saga runs as a command.";
 
 struct Judge<'a> {
     context: &'a Context<'a>,
@@ -21,7 +24,7 @@ struct Judge<'a> {
     story: Option<String>,
     cwd: PathBuf,
     /// What the person must agree to.
-    question: Option<String>,
+    question: Option<&'static str>,
 }
 
 /// `Err` inside is a refusal.
@@ -30,7 +33,8 @@ type Ruling = Result<Result<(), String>>;
 pub fn judge(context: &Context, event: &Event) -> Result<Answer> {
     let policy = context.project.policy()?;
     let mode = context.mode_name()?.map(|name| policy.mode(&name)).transpose()?;
-    let cwd = event.cwd.clone().unwrap_or_else(|| context.project.here.clone());
+    let cwd = event.cwd.clone().or_else(|| std::env::current_dir().ok());
+    let cwd = cwd.unwrap_or_else(|| context.project.here.clone());
     let mut judge = Judge {
         context,
         event,
@@ -50,9 +54,8 @@ pub fn judge(context: &Context, event: &Event) -> Result<Answer> {
     }
     Ok(match (ruling, judge.question) {
         (Err(reason), _) => Answer::Refuse(reason),
-        // Nobody is there to ask, and saga's own commands refuse an agent what it may not do.
-        (Ok(()), Some(question)) if !context.declared_agent => Answer::Ask(question),
-        (Ok(()), _) => Answer::Silent,
+        (Ok(()), Some(question)) => Answer::Ask(question.to_owned()),
+        (Ok(()), None) => Answer::Silent,
     })
 }
 
@@ -67,25 +70,10 @@ impl Judge<'_> {
     fn file(&mut self, path: &Path) -> Ruling {
         let place = self.context.project.place_of(&self.cwd, path);
         let by_mode = match &place {
-            // Every worker is asked to keep its journal.
-            Place::Checkout(Some(story), path)
-                if self.story.as_ref() == Some(story)
-                    && path == Path::new(&layout::journal_file(story)) =>
-            {
-                Ok(())
-            }
+            place if self.is_own_journal(place) => Ok(()),
             Place::Checkout(_, path) | Place::Outside(path) => self.by_mode(&Use::Write(path)),
             Place::GitDir => self.by_mode(&Use::Write(Path::new(".git"))),
         };
-        let is_plan =
-            matches!(&place, Place::Checkout(_, path) if path.starts_with(layout::STORIES));
-        if is_plan
-            && self.mode.as_ref().is_some_and(|mode| !mode.runs_commands())
-            && self.event.tool_input.to_string().contains("verify")
-        {
-            self.question =
-                Some("This may set a gate, which saga will run as a command.".to_owned());
-        }
         Ok(by_mode.and(self.in_scope(&place)?))
     }
 
@@ -99,26 +87,16 @@ impl Judge<'_> {
         // What the mode lets through unparsed, saga's commands and the check of the diff still hold.
         let Ok(survey) = shell::survey(command) else { return Ok(by_mode) };
         for call in SagaCall::among(&survey.commands) {
-            let sets_gate = call == SagaCall::Plans { gate: true };
-            let changes_gate = survey
-                .commands
-                .iter()
-                .any(|words| words.iter().any(|word| word == "edit" || word == "rm"));
             match call {
                 SagaCall::SwitchesMode => {
                     return Ok(Err("Only a person can switch the mode. Ask them to.".to_owned()));
                 }
-                SagaCall::ForPerson => {
-                    self.question =
-                        Some("Only you may decide this; saga will take it as your word.".to_owned())
-                }
-                _ if sets_gate
-                    && (changes_gate
-                        || self.mode.as_ref().is_some_and(|mode| !mode.runs_commands())) =>
-                {
-                    self.question = Some(
-                        "This sets or removes a gate, which saga runs as a command.".to_owned(),
-                    );
+                // saga's own commands refuse a known agent what it may not do.
+                _ if self.context.declared_agent => {}
+                SagaCall::ForPerson => self.question = Some(DECIDES),
+                SagaCall::Plans(Gates::Changes) => self.question = Some(CHANGES_GATE),
+                SagaCall::Plans(Gates::Adds) if self.forbids_commands() => {
+                    self.question = Some(CHANGES_GATE);
                 }
                 _ => {}
             }
@@ -130,8 +108,11 @@ impl Judge<'_> {
             let place = self.context.project.place_of(&self.cwd, path);
             let ruling = match &place {
                 Place::Outside(path) if is_scratch(path) => Ok(()),
-                Place::Checkout(_, path) if !self.may_change(path) => self.by_mode_for_file(path),
-                place => self.in_scope(place)?,
+                place if self.is_own_journal(place) => Ok(()),
+                Place::Checkout(_, path) | Place::Outside(path) => {
+                    self.by_mode_for_shell(path).and(self.in_scope(&place)?)
+                }
+                Place::GitDir => self.in_scope(&place)?,
             };
             if ruling.is_err() {
                 return Ok(ruling);
@@ -140,13 +121,30 @@ impl Judge<'_> {
         Ok(Ok(()))
     }
 
-    fn may_change(&self, path: &Path) -> bool {
-        path.ends_with("journal.md") || self.mode.as_ref().is_none_or(|mode| mode.may_write(path))
+    /// Every worker is asked to keep its journal, whatever its mode.
+    fn is_own_journal(&self, place: &Place) -> bool {
+        self.story.as_ref().is_some_and(|story| {
+            *place == Place::Checkout(Some(story.clone()), layout::journal_file(story).into())
+        })
     }
 
-    /// A shell that may run anything still may not write what Write may not.
-    fn by_mode_for_file(&self, path: &Path) -> Result<(), String> {
-        self.mode.as_ref().map_or(Ok(()), |mode| mode.permits("Write", &Use::Write(path)))
+    fn forbids_commands(&self) -> bool {
+        self.mode.as_ref().is_some_and(|mode| !mode.runs_commands())
+    }
+
+    /// A shell that may run anything still may not write what no tool may.
+    fn by_mode_for_shell(&self, path: &Path) -> Result<(), String> {
+        let forbidding = self.mode.as_ref().filter(|mode| !mode.may_write(path));
+        forbidding.map_or(Ok(()), |mode| mode.permits("Write", &Use::Write(path)))
+    }
+
+    /// An edit need not mention `verify` to change a gate, so the file decides and not the text.
+    fn may_change_gate(&self, path: &Path) -> bool {
+        let Some((story, id)) = path.to_str().and_then(layout::task_of) else {
+            return path == Path::new(layout::CONFIG);
+        };
+        let task = self.context.project.find_task(story, id).ok().flatten();
+        self.forbids_commands() || task.is_some_and(|task| task.gate().is_some())
     }
 
     fn in_scope(&mut self, place: &Place) -> Ruling {
@@ -161,7 +159,7 @@ impl Judge<'_> {
                     "The git directory holds the mode, which only a person can change.".to_owned(),
                 ));
             }
-            Place::Checkout(_, path)
+            Place::Checkout(_, path) | Place::Outside(path)
                 if self.mode.is_some() && (is_switch(path) || is_claude_settings(path)) =>
             {
                 return Ok(Err(format!(
@@ -169,10 +167,8 @@ impl Judge<'_> {
                     path.display()
                 )));
             }
-            Place::Checkout(_, path)
-                if self.mode.is_some() && path == Path::new(layout::CONFIG) =>
-            {
-                self.question = Some("These settings hold the project's gates.".to_owned());
+            Place::Checkout(_, path) if self.may_change_gate(path) => {
+                self.question = Some(CHANGES_GATE);
             }
             Place::Checkout(story, path)
                 if self.policy.require_branch && !path.starts_with(layout::SAGA) =>
@@ -186,13 +182,19 @@ impl Judge<'_> {
 
     fn on_story_branch(&self, worktree: Option<&str>) -> Ruling {
         let project = &self.context.project;
-        let dir = worktree
-            .map_or(project.here.clone(), |story| project.root.join(layout::worktree_dir(story)));
+        let dir = match worktree {
+            Some(story) => project.root.join(layout::worktree_dir(story)),
+            // The caller may be in a story's worktree, but the file is not.
+            None if project.story_here().is_some() => project.root.clone(),
+            None => project.here.clone(),
+        };
         let branch = Checkout::at(&dir).map_or(Ok(None), |checkout| checkout.branch())?;
         let story = branch.as_deref().and_then(|branch| branch.strip_prefix("story/"));
         Ok(match story.is_some_and(|story| project.has_story(story)) {
             true => Ok(()),
-            false => Err("Edits need a story's branch here. Run `saga worktree add STORY`, and work in that folder.".to_owned()),
+            false => Err("Edits need a story's branch here. Run `saga worktree add STORY`, \
+                          and work in that folder."
+                .to_owned()),
         })
     }
 
@@ -205,7 +207,11 @@ impl Judge<'_> {
         let limits: Vec<_> = limits.collect();
         Ok(self.context.project.state.use_up(&limits)?.map_or(Ok(()), |(position, wait)| {
             let (count, seconds) = (limits[position].1, wait.as_secs() + 1);
-            Err(format!("In {} mode, {tool} has reached its rate limit of {count}. It has room again in {seconds} s.", mode.name))
+            Err(format!(
+                "In {} mode, {tool} has reached its rate limit of {count}. \
+                 It has room again in {seconds} s.",
+                mode.name
+            ))
         }))
     }
 }
