@@ -9,6 +9,7 @@ use crate::store::Project;
 pub fn problems(project: &Project) -> Result<Vec<Problem>> {
     let Catalogue { agents, mut problems } = Catalogue::of(project)?;
     problems.extend(project.mail().all()?.problems);
+    problems.extend(crate::artifact::read_all(&project.here)?.problems);
     match project.load_policy() {
         Err(error) => problems.push(Problem::error(&error)),
         Ok(policy) => {

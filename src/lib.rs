@@ -44,6 +44,8 @@ mod store;
 #[cfg(feature = "cli")]
 mod agent;
 #[cfg(feature = "cli")]
+mod artifact;
+#[cfg(feature = "cli")]
 mod claude;
 #[cfg(feature = "cli")]
 mod import;

@@ -1,5 +1,6 @@
 //! The command line: parse, call one operation, render.
 
+mod artifact;
 mod checkpoint;
 mod delegate;
 mod look;
@@ -68,6 +69,9 @@ enum Command {
     /// Questions that hold work until a person answers
     #[command(subcommand)]
     Checkpoint(checkpoint::Command),
+    /// Documents that the stages hand on: requirements, research, designs, reports
+    #[command(subcommand)]
+    Artifact(artifact::Command),
     #[command(flatten)]
     Roles(roles::Command),
     /// Answer a Claude Code hook event, read from standard input
@@ -138,6 +142,7 @@ fn run(cli: Cli) -> Result<u8> {
         Command::Upkeep(command) => command.run(&app),
         Command::Mail(command) => command.run(&app),
         Command::Checkpoint(command) => command.run(&app),
+        Command::Artifact(command) => command.run(&app),
         Command::Roles(command) => command.run(&app),
         Command::Mcp(command) => command.run(&app),
         Command::Hook { installed } => {

@@ -1,5 +1,6 @@
 //! One function for each operation: a request from `schema/` in, a reply from `schema/` out.
 
+pub mod artifact;
 pub mod checkpoint;
 pub mod create;
 pub mod data;

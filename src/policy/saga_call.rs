@@ -58,7 +58,10 @@ impl SagaCall {
                 | "recover",
                 ..,
             ]
-            | ["help" | "mode" | "mail" | "checkpoint" | "completions", ..]
+            | [
+                "help" | "mode" | "mail" | "checkpoint" | "completions" | "artifact" | "search",
+                ..,
+            ]
             | ["agent" | "session" | "worktree", "list" | "show" | "logs", ..] => Self::Harmless,
             _ => Self::Other,
         }

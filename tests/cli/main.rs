@@ -13,3 +13,4 @@ mod people;
 
 mod mcp;
 mod roles;
+mod knowledge;

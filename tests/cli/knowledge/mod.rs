@@ -1,0 +1,3 @@
+//! Artifacts, and search.
+
+mod artifacts;
