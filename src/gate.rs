@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::git::message::one_line;
 use crate::schema::Failure;
 use crate::state::State;
-use crate::sys::{Cmd, Exit, Supervised, fs, signal};
+use crate::sys::{self, Cmd, Exit, Supervised, fs, signal};
 
 /// How much of a failure's output goes into a prompt.
 pub const OUTPUT_TAIL: u64 = 6000;
@@ -36,6 +36,7 @@ impl Gate<'_> {
         let log = scratch.path().join("output");
         let cmd = Cmd::shell(command)
             .dir(self.dir)
+            .env("PATH", sys::path_with_saga(scratch.path())?)
             .envs(self.env.iter().map(|(name, value)| (name, value)))
             .env("SAGA_STORY_ID", self.story)
             .env("SAGA_TASK_ID", self.task.unwrap_or_default());

@@ -56,6 +56,8 @@ mod briefing;
 mod check;
 #[cfg(feature = "cli")]
 mod gate;
+#[cfg(feature = "cli")]
+mod pipeline;
 
 #[cfg(feature = "cli")]
 mod run;

@@ -21,6 +21,8 @@ pub struct Prompt<'a> {
     pub job: Job<'a>,
     /// Who the agent is, and how it works.
     pub role: &'a str,
+    /// The documents of a pipeline's earlier stages.
+    pub earlier: Option<&'a str>,
     /// The story's resolved checkpoints, oldest first.
     pub answers: &'a [Checkpoint],
     /// The story's state digest.
@@ -47,6 +49,7 @@ impl Prompt<'_> {
         ] {
             parts.extend(text.as_ref().map(|text| format!("**{label}:**\n{text}")));
         }
+        parts.extend(self.earlier.map(str::to_owned));
         parts.push(self.digest.to_owned());
         parts.extend(self.long_answers());
         parts.push(self.job());
@@ -108,7 +111,7 @@ impl Prompt<'_> {
             "Do not weaken a test or a gate to make it pass.".to_owned(),
             format!(
                 "Add what the next agent must know (decisions, traps) to the end of {}. Change \
-                 nothing else in .saga/.",
+                 nothing else in .saga/ but artifacts.",
                 layout::journal_file(&story.id)
             ),
             format!(

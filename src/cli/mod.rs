@@ -7,6 +7,7 @@ mod look;
 mod mail;
 mod mcp;
 mod output;
+mod pipeline;
 mod planning;
 mod progress;
 mod roles;
@@ -61,6 +62,9 @@ enum Command {
     Work(work::Command),
     #[command(flatten)]
     Delegate(delegate::Command),
+    /// Take a goal through discovery, design and planning to verified code
+    #[command(subcommand)]
+    Pipeline(pipeline::Command),
     #[command(flatten)]
     Upkeep(upkeep::Command),
     /// Messages between people and agents
@@ -139,6 +143,7 @@ fn run(cli: Cli) -> Result<u8> {
         Command::Look(command) => command.run(&app),
         Command::Work(command) => command.run(&app),
         Command::Delegate(command) => command.run(&app),
+        Command::Pipeline(command) => command.run(&app),
         Command::Upkeep(command) => command.run(&app),
         Command::Mail(command) => command.run(&app),
         Command::Checkpoint(command) => command.run(&app),

@@ -1,6 +1,6 @@
 //! Reads plans in other forms into epics, stories and tasks. Nothing here writes.
 
-mod markdown;
+pub mod markdown;
 mod saga_markdown;
 mod saga_project;
 

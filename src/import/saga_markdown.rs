@@ -195,3 +195,23 @@ fn key_list(fields: &Map<String, Value>) -> String {
     let line = |(key, value)| Some(format!("- {key}: {}", scalar(Some(value))?));
     fields.iter().filter_map(line).collect::<Vec<_>>().join("\n")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::story;
+
+    #[test]
+    fn headings_find_their_tasks_however_they_are_numbered_and_titles_stay_whole() {
+        for heading in ["t1: First", "T1: First", "t1 - First", "Task 1: First"] {
+            let front = "id: s\ntitle: Fix issue #12: soon\ntasks:\n  - id: t1\n    title: 1.10";
+            let text = format!(
+                "---\n{front}\n---\n## Tasks\n### {heading}\n**Guidance:** Mind the gap.\n"
+            );
+            let read = story(&text, None).unwrap();
+            assert_eq!(read.story.title, "Fix issue #12: soon");
+            let tasks: Vec<_> =
+                read.tasks.iter().map(|t| (&*t.subject, t.guidance.as_deref())).collect();
+            assert_eq!(tasks, [("1.10", Some("Mind the gap."))], "{heading}");
+        }
+    }
+}

@@ -3,6 +3,7 @@
 mod caller;
 mod changes;
 mod outline;
+mod prompts;
 mod resources;
 mod server;
 mod stdio;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, DiscoverRequestMethod,
-    DiscoverResult, Implementation, ListResourceTemplatesResult, ListResourcesResult,
-    ListToolsResult, PaginatedRequestParams, ProtocolVersion, ReadResourceRequestParams,
-    ReadResourceResponse, ReadResourceResult, ServerCapabilities, ServerConfig,
-    SubscribeRequestParams, UnsubscribeRequestParams,
+    DiscoverResult, GetPromptRequestParams, GetPromptResponse, Implementation, ListPromptsResult,
+    ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
+    ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
+    ServerCapabilities, ServerConfig, SubscribeRequestParams, UnsubscribeRequestParams,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -18,7 +18,7 @@ use super::caller::{Caller, blocking};
 use super::changes::Changes;
 use super::tool::Tool;
 use super::trim::Trimmed;
-use super::{resources, toolsets};
+use super::{prompts, resources, toolsets};
 use crate::error::Error;
 use crate::schema::ErrorReply;
 
@@ -47,7 +47,8 @@ impl Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let capabilities = ServerCapabilities::builder().enable_tools().enable_resources();
+        let capabilities =
+            ServerCapabilities::builder().enable_tools().enable_prompts().enable_resources();
         let capabilities =
             capabilities.enable_resources_subscribe().enable_resources_list_changed();
         ServerConfig::new(capabilities.build())
@@ -86,6 +87,27 @@ impl ServerHandler for Server {
             }
         };
         Ok(result.into())
+    }
+
+    async fn list_prompts(&self, _: Page, _: Request) -> Answer<ListPromptsResult> {
+        let caller = self.caller.clone();
+        Ok(ListPromptsResult::with_all_items(
+            blocking(move || prompts::list(&caller)).await.map_err(refusal)?,
+        ))
+    }
+
+    async fn get_prompt(
+        &self,
+        params: GetPromptRequestParams,
+        _: Request,
+    ) -> Answer<GetPromptResponse> {
+        let caller = self.caller.clone();
+        let get = move || {
+            let goal =
+                params.arguments.as_ref().and_then(|given| given.get(prompts::GOAL)?.as_str());
+            prompts::get(&caller, &params.name, goal)
+        };
+        Ok(blocking(get).await.map_err(refusal)?.into())
     }
 
     async fn list_resource_templates(

@@ -11,9 +11,9 @@ use crate::plan::{Target, layout, merge};
 use crate::run::{Event, carry_out_answer, commit_working_copy};
 use crate::schema::{
     Checkpoint, CheckpointListReply, CheckpointListRequest, CheckpointOpenRequest, CheckpointReply,
-    CheckpointResolveRequest, CheckpointType, Failure, MessageType, Resolution, StoryId,
+    CheckpointResolveRequest, CheckpointType, Failure, Resolution, StoryId,
 };
-use crate::state::{Draft, Question, SAGA};
+use crate::state::{Question, SAGA};
 use crate::store::Scope;
 use crate::sys;
 
@@ -24,7 +24,7 @@ pub fn open(context: &Context, request: CheckpointOpenRequest) -> Result<Checkpo
         return Err(Error::usage("a checkpoint holds a story or a task, not an epic")
             .help("put it on the story that the others wait for"));
     }
-    let (checkpoint, is_new) = project.ask(Question {
+    let checkpoint = project.ask(Question {
         kind: request.type_,
         on: target.to_string(),
         text: nonblank("question", request.question)?,
@@ -33,21 +33,6 @@ pub fn open(context: &Context, request: CheckpointOpenRequest) -> Result<Checkpo
         cause: None,
         subject: BTreeMap::new(),
     })?;
-    if is_new && context.name != HUMAN {
-        let asked = checkpoint.to_error();
-        let subject =
-            format!("{} asks: {}", checkpoint.on, message::shorten(&checkpoint.question, 100));
-        let body = format!("{}\n\nNext: {}", asked.message(), checkpoint.next_step());
-        let kind = MessageType::Checkpoint;
-        project.mail().send(&Draft {
-            from: &context.name,
-            to: HUMAN,
-            kind,
-            subject: &subject,
-            body: &body,
-            answers: None,
-        })?;
-    }
     Ok(CheckpointReply { checkpoint, commit: None })
 }
 

@@ -14,7 +14,10 @@ use crate::schema::{
 use crate::store::{Edit, PlanFile, Scope, parse_plan_file};
 
 pub fn import(context: &Context, request: ImportRequest) -> Result<ImportReply> {
-    context.refuse_worker("import a plan")?;
+    // A planner may, since a person sees each of its gates before it is used.
+    if context.binding_mode()?.is_none_or(|mode| mode.runs_commands()) {
+        context.refuse_worker("import a plan")?;
+    }
     let mut source = match (&request.path, &request.text) {
         (Some(path), None) => import::read_path(Path::new(path))?,
         (None, Some(text)) => import::read_text(text)?,

@@ -17,6 +17,7 @@ pub mod init;
 pub mod look;
 pub mod mail;
 mod page;
+pub mod pipeline;
 pub mod recover;
 pub mod remove;
 pub mod roles;

@@ -2,7 +2,7 @@
 
 use super::{Context, busy};
 use crate::error::{Error, Result};
-use crate::plan::{Plan, StoryOutline, Target, layout};
+use crate::plan::{Plan, StoryOutline, Target, TaskOutline, layout};
 use crate::schema::{ArchiveRequest, ChangeReply, RemoveRequest, Story, StoryRun};
 use crate::store::{Edit, Scope};
 
@@ -113,9 +113,11 @@ fn retire(
     if story.worker.is_some() {
         return Err(busy(id));
     }
-    if !story.checkpoints.is_empty()
-        || (!story.landed && story.tasks.iter().any(|t| t.verify.is_some()))
-    {
+    // A file that cannot be read may well hold a gate.
+    let has_gate = |task: &TaskOutline| {
+        edit.task(id, &task.id).and_then(|task| edit.has_gate(id, &task)).unwrap_or(true)
+    };
+    if !story.checkpoints.is_empty() || (!story.landed && story.tasks.iter().any(has_gate)) {
         context.require_person("remove a story that has gates or checkpoints")?;
     }
     if edit.root.join(layout::worktree_dir(id)).exists() {

@@ -6,6 +6,8 @@ pub const EPICS: &str = ".saga/epics";
 pub const STORIES: &str = ".saga/stories";
 pub const ARCHIVE: &str = ".saga/archive";
 pub const POLICY: &str = ".saga/tool-policy.yaml";
+pub const PIPELINE: &str = ".saga/pipeline.yaml";
+pub const PIPELINES: &str = ".saga/pipelines";
 pub const AGENTS: &str = ".saga/agents";
 pub const ARTIFACTS: &str = ".saga/artifacts";
 pub const MESSAGES: &str = ".saga/messages";
@@ -14,6 +16,10 @@ pub const WORKTREES: &str = ".saga/worktrees";
 
 pub fn epic_file(epic: &str) -> String {
     format!("{EPICS}/{epic}.json")
+}
+
+pub fn pipeline_file(id: &str) -> String {
+    format!("{PIPELINES}/{id}.json")
 }
 
 pub fn story_dir(story: &str) -> String {

@@ -48,6 +48,7 @@ impl SagaCall {
             ["edit", ..] if has("--verify") => Self::Plans(Gates::Changes),
             ["task", ..] if has("--verify") => Self::Plans(Gates::Adds),
             ["epic" | "story" | "task" | "edit", ..] => Self::Plans(Gates::Keeps),
+            ["pipeline", "status" | "check", ..] => Self::Harmless,
             ["import", ..] if has("--dry-run") => Self::Harmless,
             ["import", ..] => Self::Plans(Gates::Adds),
             ["rm", ..] => Self::Plans(Gates::Changes),

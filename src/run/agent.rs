@@ -1,6 +1,5 @@
 //! One cycle: a fresh agent process, watched until it ends.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -10,9 +9,10 @@ use super::worker::Worker;
 use super::{Event, Runner};
 use crate::agent::Role;
 use crate::briefing::{Digest, Job, Prompt, Texts};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::gate::{OUTPUT_TAIL, interrupted};
 use crate::git::message::shorten;
+use crate::pipeline::{Part, brief};
 use crate::plan::{Target, layout};
 use crate::schema::{Failure, LogPosition, NativeList, Task, TaskStatus};
 use crate::store::Definitions;
@@ -71,7 +71,7 @@ impl<'a> Worker<'a> {
         let space = &self.space;
         let what =
             task.map_or("repair".to_owned(), |task| format!("{}: {}", task.id, task.subject));
-        let role = self.run.role()?;
+        let role = self.run.role(&space.story)?;
         let model = self
             .run
             .choose_model(&role, &runner, &definitions.config, record.failure.is_some())
@@ -226,6 +226,10 @@ impl<'a> Worker<'a> {
             Digest { project, plan, target: Some(&target), reader: None, texts: Texts::Without };
         let digest = digest.build()?.text;
         let (role, mail) = (cycle.role.prompt(project)?, self.space.deliver_mail()?);
+        let earlier = Part::of(project, story)?
+            .map(|part| brief::earlier_work(project, &part))
+            .transpose()?
+            .flatten();
         let mut answers = project.state.answered_checkpoints()?;
         answers.retain(|old| old.story() == story.as_str() && !old.is_withdrawn());
         let failure = self.space.record()?.failure;
@@ -235,6 +239,7 @@ impl<'a> Worker<'a> {
             definitions,
             job,
             role: &role,
+            earlier: earlier.as_deref(),
             answers: &answers,
             digest: &digest,
             mail: mail.as_deref(),
@@ -259,7 +264,7 @@ impl<'a> Worker<'a> {
             .dir(&space.dir())
             .envs(space.environment())
             .env("SAGA_MODEL", cycle.model.as_deref().unwrap_or_default())
-            .env("PATH", path_with_saga(cycle.dir)?);
+            .env("PATH", sys::path_with_saga(cycle.dir)?);
         let interrupt_first = native.is_some();
         space.update(|record| {
             record.unsettled = true;
@@ -343,18 +348,4 @@ impl Halt {
             Self::Fatal(error) => Err(error),
         }
     }
-}
-
-/// The PATH with this very saga in front, and nothing else reordered.
-fn path_with_saga(dir: &Path) -> Result<OsString> {
-    let (program, link) = (sys::own_program()?, dir.join("bin/saga"));
-    fs::make_parent(&link)?;
-    std::os::unix::fs::symlink(&program, &link).cannot("create", &link)?;
-    // A folder with a colon in its path cannot stand in a PATH.
-    let usable = [&link, &program].into_iter().filter_map(|file| file.parent());
-    let first = usable.into_iter().find(|dir| std::env::join_paths([dir]).is_ok());
-    let mut path = first.map(|dir| dir.as_os_str().to_owned()).unwrap_or_default();
-    path.push(":");
-    path.push(std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into()));
-    Ok(path)
 }

@@ -19,6 +19,7 @@ mod runner;
 mod schedule;
 mod selection;
 mod snapshot;
+mod stage;
 mod stop;
 mod worker;
 mod workspace;

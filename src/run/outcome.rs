@@ -49,7 +49,8 @@ impl Run<'_> {
     }
 
     fn casting(&self) -> Result<Casting> {
-        let (role, config) = (self.role()?, self.project.config()?);
+        let first = self.selection.stories.first().map_or("", |story| story);
+        let (role, config) = (self.role(first)?, self.project.config()?);
         let runner =
             Runner::choose(self.request.exec.as_deref(), self.request.runner.as_deref(), &config)?;
         let [first, retry] =

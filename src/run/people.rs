@@ -74,6 +74,15 @@ impl Workspace<'_> {
                     format!("{story} has stopped: {}", message::shorten(first_line, 100)),
                 )
             }
+            // A pipeline's early stages are no news.
+            _ if self
+                .worker
+                .as_ref()
+                .and_then(|w| w.stage.as_deref())
+                .is_some_and(|stage| !["implementation", "delivery"].contains(&stage)) =>
+            {
+                return Ok(());
+            }
             (Outcome::Landed, _) => (MessageType::Completion, format!("{story} has landed")),
             _ if done == total => (MessageType::Completion, format!("{story} is finished")),
             _ => return Ok(()),

@@ -11,6 +11,7 @@ use super::{Event, Reporter, Runner, Selection, Workspace, worker};
 use crate::agent::{Choice, Role, Wishes};
 use crate::error::{Error, Result};
 use crate::gate::interrupted;
+use crate::pipeline::Part;
 use crate::plan::{Plan, StoryOutline, layout};
 use crate::schema::{
     Checkpoint, Config, LandMode, Outcome, RunReply, RunRequest, StoryId, StoryResult,
@@ -85,7 +86,7 @@ impl<'a> Run<'a> {
                 .require_installed()?;
         }
         let Some(story) = stories.first() else { return Ok(()) };
-        self.role()?;
+        self.role(&story.id)?;
         refuse_unfit_repository(self.project, &story.id)?;
         let space = Workspace::new(self.project, &StoryId::new(&story.id)?, "saga", self.reporter)?;
         let base = space.choose_base(self.request.base.as_deref())?;
@@ -268,8 +269,15 @@ impl<'a> Run<'a> {
             .unwrap_or_else(|| format!("worker-{story}"))
     }
 
-    pub(super) fn role(&self) -> Result<Role> {
-        Role::cast(self.project, self.request.agent.as_deref(), self.request.trigger.as_deref())
+    /// A stage's story has the stage's agent; one of a pipeline's epic has it unless another is named.
+    pub(super) fn role(&self, story: &str) -> Result<Role> {
+        let RunRequest { agent, trigger, .. } = self.request;
+        match Part::of(self.project, story)? {
+            Some(part) if part.step.is_some() || (agent.is_none() && trigger.is_none()) => {
+                Role::cast(self.project, Some(&part.agent()), None)
+            }
+            _ => Role::cast(self.project, agent.as_deref(), trigger.as_deref()),
+        }
     }
 
     pub(super) fn choose_model(

@@ -7,21 +7,12 @@ use super::snapshot::Snapshot;
 use super::{Event, Unreported, Workspace};
 use crate::error::{Error, Result};
 use crate::git::message::one_line;
+use crate::pipeline::Part;
 use crate::plan::layout;
 use crate::schema::{Checkpoint, CheckpointType, Config, Resolution, StopCause, StoryId};
 use crate::state::{Question, SAGA};
 use crate::store::guard::{Difference, is_settings};
 use crate::store::{Definitions, Project};
-
-impl Checkpoint {
-    /// The checkpoint as the reason why something cannot go on.
-    pub(crate) fn to_error(&self) -> Error {
-        let options: String =
-            self.options.iter().zip(1..).map(|(text, n)| format!("\n  {n}. {text}")).collect();
-        let code = if self.cause.is_some() { "checkpoint" } else { "asked" };
-        Error::not_yet(code, format!("{}{options}", self.question)).help(self.next_step())
-    }
-}
 
 impl Workspace<'_> {
     /// Opens a checkpoint on the story, and returns the error that ends the work on it.
@@ -34,7 +25,7 @@ impl Workspace<'_> {
         let question =
             Question { kind, on, text, options: Vec::new(), by, cause: Some(cause), subject };
         match self.project.ask(question) {
-            Ok((checkpoint, _)) => checkpoint.to_error(),
+            Ok(checkpoint) => checkpoint.to_error(),
             Err(error) => error,
         }
     }
@@ -61,7 +52,10 @@ impl Workspace<'_> {
     }
 
     fn trusted_now(&self) -> Result<Definitions> {
-        let (definitions, unapproved) = self.project.definitions(&self.story)?;
+        let (mut definitions, unapproved) = self.project.definitions(&self.story)?;
+        Part::of(self.project, &self.story)?
+            .iter()
+            .for_each(|part| part.adjust(&mut definitions.config));
         let dir = layout::story_dir(&self.story);
         if let Some(problem) = definitions.plan.problems_in(&dir).find(|problem| problem.is_error())
         {
@@ -136,7 +130,8 @@ pub fn carry_out_answer(project: &Project, checkpoint: &Checkpoint) -> Result<()
     let subject = &checkpoint.subject;
     let space = || Workspace::new(project, &StoryId::new(checkpoint.story())?, by, &Unreported);
     match (checkpoint.cause, rejected) {
-        (Some(StopCause::ChangedGate), false) => project.approve(subject),
+        // The approval of a pipeline's plan covers its gates.
+        (None | Some(StopCause::ChangedGate), false) => project.approve(subject),
         (Some(StopCause::ChangedGate), true) => project.restore_approved(subject.keys()),
         (Some(StopCause::ProtectedPath), false) => {
             space()?.update(|record| record.approved.extend(subject.clone()))

@@ -7,6 +7,7 @@ use super::budget::StoryBudget;
 use super::land::Landing;
 use super::{Agent, Event, Run, Verdict, Workspace};
 use crate::error::{Error, Result};
+use crate::pipeline::Part;
 use crate::plan::{Hold, TaskOutline};
 use crate::schema::{LandMode, Outcome, StopCause, StoryId, StoryResult, StoryRun, WorkerRecord};
 use crate::store::Definitions;
@@ -28,7 +29,8 @@ pub(super) fn work<'a>(run: &'a Run<'a>, story: &StoryId) -> Result<StoryResult>
         return run.result(story, Err(busy));
     };
     let (slot, _slot) = state.take_slot()?;
-    let (started, role) = (sys::now(), run.role()?);
+    let (started, role) = (sys::now(), run.role(story)?);
+    let part = Part::of(run.project, story)?;
     let mut record = WorkerRecord {
         name: WorkerRecord::name_for(story, started),
         story: story.clone(),
@@ -43,6 +45,8 @@ pub(super) fn work<'a>(run: &'a Run<'a>, story: &StoryId) -> Result<StoryResult>
         run: run.name.clone(),
         tmux: sys::env("SAGA_TMUX"),
         role: Some(role.name().to_owned()),
+        stage: part.as_ref().map(|part| part.stage.key().to_owned()),
+        pipeline: part.map(|part| part.pipeline.id.into()),
         mode: (!run.lands_only).then(|| role.mode.name.clone()),
     };
     let before = state.last_worker(story)?.and_then(|worker| worker.result);
@@ -187,7 +191,12 @@ impl Worker<'_> {
         let mode =
             self.run.request.land.or(space.record()?.pr.map(|_| LandMode::Pr)).or(config.land);
         let failure = match space.commit_leftovers(definitions)? {
-            None if !self.run.lands_only => space.missing_output(&self.run.role()?)?,
+            None => match Part::of(space.project, &space.story)?.filter(|part| part.step.is_some())
+            {
+                Some(part) => space.end_stage(&part)?,
+                None if self.run.lands_only => None,
+                None => space.missing_output(&self.run.role(&space.story)?)?,
+            },
             failure => failure,
         };
         let landing = match (failure, mode) {

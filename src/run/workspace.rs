@@ -120,6 +120,8 @@ impl<'a> Workspace<'a> {
             env.push(("SAGA_AGENT", worker.agent.clone().into()));
             env.push(("SAGA_SLOT", worker.slot.to_string().into()));
             env.extend(worker.mode.clone().map(|mode| ("SAGA_MODE", mode.into())));
+            env.extend(worker.stage.clone().map(|stage| ("SAGA_STAGE", stage.into())));
+            env.extend(worker.pipeline.clone().map(|id| ("SAGA_PIPELINE", id.into())));
             env.push((WORKER_VARIABLE, worker.name.clone().into()));
         }
         env

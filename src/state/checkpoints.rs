@@ -46,6 +46,14 @@ pub struct Question {
 }
 
 impl Checkpoint {
+    /// The checkpoint as the reason why something cannot go on.
+    pub(crate) fn to_error(&self) -> Error {
+        let options: String =
+            self.options.iter().zip(1..).map(|(text, n)| format!("\n  {n}. {text}")).collect();
+        let code = if self.cause.is_some() { "checkpoint" } else { "asked" };
+        Error::not_yet(code, format!("{}{options}", self.question)).help(self.next_step())
+    }
+
     pub(crate) fn story(&self) -> &str {
         self.on.split('/').next().unwrap_or(&self.on)
     }

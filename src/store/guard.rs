@@ -14,7 +14,7 @@ use crate::sys::{Lock, fs};
 
 const KEY: &str = "guard";
 const WATCHERS: &str = "watchers";
-const SETTINGS: &[&str] = &[layout::CONFIG, layout::POLICY];
+const SETTINGS: &[&str] = &[layout::CONFIG, layout::POLICY, layout::PIPELINE];
 
 type Values = BTreeMap<String, String>;
 
@@ -94,10 +94,16 @@ impl Project {
         }
     }
 
-    /// Whether the task has a gate, or had one before it was taken out of its file unseen.
+    /// Whether the task has a gate that a person stands behind, whatever its file says by now.
     pub fn has_gate(&self, story: &str, task: &Task) -> Result<bool> {
-        let approved = |guard: Guard| guard.values.contains_key(&gate_key(story, &task.id));
-        Ok(task.gate().is_some() || self.state.get::<Guard>(KEY)?.is_some_and(approved))
+        let key = gate_key(story, &task.id);
+        let guard = self
+            .state
+            .get::<Guard>(KEY)?
+            .filter(|guard| guard.only.is_empty() || guard.only.contains(&key));
+        Ok(guard.map_or(task.gate().is_some(), |guard| {
+            guard.values.get(&key).is_some_and(|gate| !gate.is_empty())
+        }))
     }
 
     /// Those of the files that hold a change which no person has seen.
@@ -201,11 +207,15 @@ impl Project {
 
     fn settings_values(&self) -> Result<Values> {
         let mut values = Values::new();
-        let agents = fs::list(&self.resolve(layout::AGENTS)?)?
-            .into_iter()
-            .filter(|(name, _)| name.ends_with("ml"));
-        let agents = agents.map(|(name, _)| format!("{}/{name}", layout::AGENTS));
-        for file in SETTINGS.iter().map(|file| (*file).to_owned()).chain(agents) {
+        let mut files: Vec<String> = SETTINGS.iter().map(|file| (*file).to_owned()).collect();
+        // These decide which mode an agent gets.
+        for (dir, ending) in [(layout::AGENTS, "ml"), (layout::PIPELINES, ".json")] {
+            let names = fs::list(&self.resolve(dir)?)?
+                .into_iter()
+                .filter(|(name, _)| name.ends_with(ending));
+            files.extend(names.map(|(name, _)| format!("{dir}/{name}")));
+        }
+        for file in files {
             set(&mut values, &file, self.read_text(&file)?.as_deref());
         }
         Ok(values)

@@ -12,6 +12,10 @@ impl Project {
         self.root.join(layout::epic_file(id)).symlink_metadata().is_ok()
     }
 
+    pub fn epic_ids(&self) -> Vec<String> {
+        self.names_in(layout::EPICS, ".json")
+    }
+
     pub fn has_story(&self, id: &str) -> bool {
         !self.names_in(&self.definition_of(id, layout::story_dir(id)), ".json").is_empty()
     }

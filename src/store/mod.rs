@@ -1,5 +1,6 @@
 //! A project's files: finding them, reading the plan from them, and changing them all or not at all.
 
+mod checkpoints;
 mod discover;
 mod files;
 pub mod guard;

@@ -7,7 +7,7 @@ use super::files::parse;
 use crate::error::Result;
 use crate::git::{Repo, message};
 use crate::plan::{Plan, StoryOutline, layout, merge};
-use crate::schema::{self, Checkpoint, StoryClaims, StoryRun, Task, TaskStatus};
+use crate::schema::{self, StoryClaims, StoryRun, Task, TaskStatus};
 
 /// How far a story's branch has come.
 pub struct Progress {
@@ -153,25 +153,6 @@ impl Project {
         }
         let notes = self.state.get::<StoryRun>(&story.id)?.map(|record| record.notes);
         Ok(notes.iter().flatten().fold(journal, |journal, note| merge::append(&journal, note)))
-    }
-
-    /// Opens again those of the checkpoints that were closed other than by `saga checkpoint
-    /// resolve`, which records each answer before it closes anything.
-    pub fn reinstate(&self, checkpoints: &[Checkpoint]) -> Result<Vec<String>> {
-        self.state.reinstate(checkpoints, |answered| {
-            let (story, Checkpoint { id, on, cause, .. }) = (answered.story(), answered);
-            if self.target(on).is_err() || answered.is_withdrawn() {
-                return Ok(cause.is_some() || self.target(on).is_err());
-            }
-            let pending = self.state.get::<StoryRun>(story)?.map(|record| record.answers);
-            let plan = self.plan(super::Scope::Story(story))?;
-            let journal =
-                plan.story(story).map_or(Ok(String::new()), |story| self.journal(story))?;
-            Ok(pending.iter().flatten().any(|other| other == answered)
-                || journal
-                    .lines()
-                    .any(|line| line.trim_end().ends_with(&format!(" answered {id}"))))
-        })
     }
 
     /// The tasks of a story that are complete in a commit.

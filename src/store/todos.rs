@@ -9,7 +9,6 @@ use crate::error::{IoContext, Result};
 use crate::git::message::one_line;
 use crate::plan::layout::TODOS;
 use crate::schema::Checkpoint;
-use crate::state::Question;
 use crate::sys::{self, fs};
 
 impl Project {
@@ -46,15 +45,6 @@ impl Project {
             }
         }
         Ok(())
-    }
-
-    /// Opens a checkpoint, unless the same question is open already. Says whether it is new.
-    pub fn ask(&self, question: Question) -> Result<(Checkpoint, bool)> {
-        let (checkpoint, is_new) = self.state.ask(question)?;
-        if is_new {
-            self.record_checkpoint(&checkpoint)?;
-        }
-        Ok((checkpoint, is_new))
     }
 
     pub fn record_checkpoint(&self, checkpoint: &Checkpoint) -> Result<()> {

@@ -16,7 +16,7 @@ use jiff::Timestamp;
 
 pub use confine::confine;
 pub use lock::Lock;
-pub use process::{Cmd, own_program};
+pub use process::{Cmd, own_program, path_with_saga};
 pub use supervised::{Exit, Supervised};
 pub use watch::Watcher;
 

@@ -1,6 +1,6 @@
 //! The one way to start a program.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -189,4 +189,18 @@ pub fn own_program() -> Result<PathBuf> {
     // Linux marks a program that an upgrade has replaced; its successor has the plain name.
     let replaced = path.to_str().and_then(|path| path.strip_suffix(" (deleted)"));
     Ok(replaced.map_or_else(|| path.clone(), PathBuf::from))
+}
+
+/// The PATH with this very saga in front, and nothing else reordered.
+pub fn path_with_saga(dir: &Path) -> Result<OsString> {
+    let (program, link) = (own_program()?, dir.join("bin/saga"));
+    super::fs::make_parent(&link)?;
+    std::os::unix::fs::symlink(&program, &link).cannot("create", &link)?;
+    // A folder with a colon in its path cannot stand in a PATH.
+    let usable = [&link, &program].into_iter().filter_map(|file| file.parent());
+    let first = usable.into_iter().find(|dir| std::env::join_paths([dir]).is_ok());
+    let mut path = first.map(|dir| dir.as_os_str().to_owned()).unwrap_or_default();
+    path.push(":");
+    path.push(std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into()));
+    Ok(path)
 }

@@ -11,6 +11,10 @@ mod delegation;
 
 mod people;
 
-mod mcp;
 mod roles;
+
 mod knowledge;
+
+mod pipeline;
+
+mod mcp;

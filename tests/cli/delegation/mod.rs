@@ -9,6 +9,7 @@ mod recover;
 mod runners;
 mod schedule;
 mod session;
+mod surprises;
 mod worktree;
 
 use std::os::unix::process::CommandExt;

@@ -1,0 +1,53 @@
+//! Opening checkpoints so that a person hears of them, and keeping them open until answered.
+
+use super::Project;
+use crate::error::Result;
+use crate::git::message::shorten;
+use crate::schema::{Checkpoint, MessageType, StoryRun};
+use crate::state::{Draft, HUMAN, Question};
+
+impl Project {
+    /// Opens a checkpoint, unless the same question is open already.
+    pub fn ask(&self, question: Question) -> Result<Checkpoint> {
+        let (checkpoint, is_new) = self.state.ask(question)?;
+        if is_new {
+            self.record_checkpoint(&checkpoint)?;
+        }
+        // Of saga's own stops, the story's worker sends word when it ends.
+        if is_new && checkpoint.cause.is_none() && checkpoint.opened_by != HUMAN {
+            let first_line = checkpoint.question.lines().next().unwrap_or_default();
+            self.mail().send(&Draft {
+                from: &checkpoint.opened_by,
+                to: HUMAN,
+                kind: MessageType::Checkpoint,
+                subject: &format!("{} asks: {}", checkpoint.on, shorten(first_line, 100)),
+                body: &format!(
+                    "{}\n\nNext: {}",
+                    checkpoint.to_error().message(),
+                    checkpoint.next_step()
+                ),
+                answers: None,
+            })?;
+        }
+        Ok(checkpoint)
+    }
+
+    /// Opens again those of the checkpoints that were closed other than by `saga checkpoint
+    /// resolve`, which records each answer before it closes anything.
+    pub fn reinstate(&self, checkpoints: &[Checkpoint]) -> Result<Vec<String>> {
+        self.state.reinstate(checkpoints, |answered| {
+            let (story, Checkpoint { id, on, cause, .. }) = (answered.story(), answered);
+            if self.target(on).is_err() || answered.is_withdrawn() {
+                return Ok(cause.is_some() || self.target(on).is_err());
+            }
+            let pending = self.state.get::<StoryRun>(story)?.map(|record| record.answers);
+            let plan = self.plan(super::Scope::Story(story))?;
+            let journal =
+                plan.story(story).map_or(Ok(String::new()), |story| self.journal(story))?;
+            Ok(pending.iter().flatten().any(|other| other == answered)
+                || journal
+                    .lines()
+                    .any(|line| line.trim_end().ends_with(&format!(" answered {id}"))))
+        })
+    }
+}
