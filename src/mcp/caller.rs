@@ -6,12 +6,14 @@ use crate::error::{Error, Result};
 use crate::ops::Context;
 use crate::run::Unreported;
 use crate::state::{HUMAN, SAGA};
+use crate::store::{Memory, Project};
 use crate::sys;
 
 #[derive(Clone)]
 pub struct Caller {
     dir: PathBuf,
     pub name: String,
+    memory: Memory,
 }
 
 impl Caller {
@@ -21,12 +23,13 @@ impl Caller {
             !["", HUMAN, SAGA].iter().any(|taken| name.trim().eq_ignore_ascii_case(taken))
         };
         let name = name.into_iter().chain(sys::env("SAGA_AGENT")).find(is_free);
-        Self { dir, name: name.unwrap_or("mcp".to_owned()) }
+        Self { dir, name: name.unwrap_or("mcp".to_owned()), memory: Memory::default() }
     }
 
     /// Opened anew for each call, so that an edit by hand shows in the very next one.
     pub fn context(&self) -> Result<Context<'static>> {
-        Ok(Context::open(&self.dir, Some(&self.name), &Unreported)?.as_agent())
+        let project = Project::find(&self.dir)?.remembering(&self.memory);
+        Ok(Context::of(project, Some(&self.name), &Unreported)?.as_agent())
     }
 }
 

@@ -100,7 +100,7 @@ pub fn of_epic(epic: &EpicOutline) -> Vec<Fault> {
 /// Where epics and stories disagree about membership. Needs the whole plan.
 pub fn of_membership(plan: &Plan) -> Vec<Fault> {
     let mut faults = Vec::new();
-    for epic in &plan.epics {
+    for epic in plan.epics.iter() {
         for (position, child) in epic.children.iter().enumerate() {
             let id = &child.id;
             let error = match plan.story(id).map(|story| story.epic.as_ref()) {

@@ -10,6 +10,7 @@ pub const PIPELINE: &str = ".saga/pipeline.yaml";
 pub const PIPELINES: &str = ".saga/pipelines";
 pub const AGENTS: &str = ".saga/agents";
 pub const ARTIFACTS: &str = ".saga/artifacts";
+pub const CACHE: &str = ".saga/cache";
 pub const MESSAGES: &str = ".saga/messages";
 pub const TODOS: &str = ".saga/todos";
 pub const WORKTREES: &str = ".saga/worktrees";

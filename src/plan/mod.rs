@@ -8,9 +8,11 @@ mod outline;
 mod patterns;
 mod readiness;
 mod reference;
+mod tasks;
 mod views;
 
-pub use outline::{EpicOutline, Plan, StoryOutline, TaskOutline};
+pub use outline::{EpicOutline, Plan, StoryOutline};
 pub use patterns::globs;
 pub use readiness::Hold;
 pub use reference::{Ref, Target};
+pub use tasks::{TaskOutline, Tasks};

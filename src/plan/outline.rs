@@ -1,48 +1,11 @@
 //! The plan without its long texts, and the status derived from it.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use super::Target;
 use super::graph::{Graph, natural};
-use crate::schema::{Checkpoint, Claim, Epic, EpicChild, Problem, Task, TaskStatus, WorkerRecord};
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct TaskOutline {
-    pub id: String,
-    pub subject: String,
-    pub status: TaskStatus,
-    pub blocked_by: Vec<String>,
-    pub verify: Option<String>,
-    pub claim: Option<Box<Claim>>,
-}
-
-impl TaskOutline {
-    pub fn of(task: &Task) -> Self {
-        Self {
-            id: task.id.to_string(),
-            subject: task.subject.clone(),
-            status: task.status,
-            blocked_by: task.blocked_by.iter().map(ToString::to_string).collect(),
-            verify: task.gate().map(str::to_owned),
-            claim: None,
-        }
-    }
-
-    pub fn is_complete(&self) -> bool {
-        self.status == TaskStatus::Completed
-    }
-
-    pub fn is_unverified(&self) -> bool {
-        self.is_complete() && self.verify.is_none()
-    }
-}
-
-impl Task {
-    /// A blank `verify` would pass anything, so it is no gate.
-    pub(crate) fn gate(&self) -> Option<&str> {
-        self.verify.as_deref().filter(|command| !command.trim().is_empty())
-    }
-}
+use super::{Target, TaskOutline, Tasks};
+use crate::schema::{Checkpoint, Epic, EpicChild, Problem, TaskStatus, WorkerRecord};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct StoryOutline {
@@ -54,8 +17,7 @@ pub struct StoryOutline {
     pub epic: Option<String>,
     pub blocked_by: Vec<String>,
     /// In dependency order, once `arrange` has run.
-    pub tasks: Vec<TaskOutline>,
-    positions: HashMap<String, usize>,
+    pub tasks: Tasks,
     /// The ids of task files that could not be read.
     pub unreadable: Vec<String>,
     /// One of its files has an error.
@@ -82,8 +44,8 @@ impl StoryOutline {
         self.tasks.sort_by(|a, b| natural(&a.id, &b.id));
         let order = self.graph().order();
         let mut unsorted: Vec<_> = self.tasks.drain(..).map(Some).collect();
-        self.tasks.extend(order.into_iter().filter_map(|position| unsorted[position].take()));
-        self.positions = self.tasks.iter().map(|task| task.id.clone()).zip(0..).collect();
+        self.tasks =
+            Tasks::in_order(order.into_iter().filter_map(|at| unsorted[at].take()).collect());
     }
 
     pub fn graph(&self) -> Graph {
@@ -91,11 +53,12 @@ impl StoryOutline {
     }
 
     pub fn task(&self, id: &str) -> Option<&TaskOutline> {
-        self.tasks.get(*self.positions.get(id)?)
+        self.tasks.get(self.tasks.position(id)?)
     }
 
     pub fn task_mut(&mut self, id: &str) -> Option<&mut TaskOutline> {
-        self.tasks.get_mut(*self.positions.get(id)?)
+        let position = self.tasks.position(id)?;
+        self.tasks.get_mut(position)
     }
 
     pub fn done(&self) -> u64 {
@@ -169,12 +132,12 @@ impl EpicOutline {
 }
 
 /// All of a project's plan, or the part of it that one story depends on.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Plan {
-    pub epics: Vec<EpicOutline>,
+    pub epics: Arc<Vec<EpicOutline>>,
     /// By priority: each epic's children in their order, then the stories of no epic.
     pub stories: Vec<StoryOutline>,
-    positions: HashMap<String, usize>,
+    positions: Arc<HashMap<String, usize>>,
     pub problems: Vec<Problem>,
 }
 
@@ -201,8 +164,8 @@ impl Plan {
         }
         ranked.sort_by_key(|(rank, _)| *rank);
         let stories: Vec<_> = ranked.into_iter().map(|(_, story)| story).collect();
-        let positions = stories.iter().map(|story| story.id.clone()).zip(0..).collect();
-        Self { epics, stories, positions, problems: Vec::new() }
+        let positions = Arc::new(stories.iter().map(|story| story.id.clone()).zip(0..).collect());
+        Self { epics: Arc::new(epics), stories, positions, problems: Vec::new() }
     }
 
     pub fn epic(&self, id: &str) -> Option<&EpicOutline> {

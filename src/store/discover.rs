@@ -63,7 +63,7 @@ impl Project {
             Some(repo) => State::in_git_dir(repo.saga_dir()),
             None => State::in_project(root.join(SAGA).join("state")),
         };
-        Ok(Self { root: root.to_owned(), here: here.to_owned(), state, repo })
+        Ok(Self { root: root.to_owned(), here: here.to_owned(), state, repo, memory: None })
     }
 
     /// The story whose worktree the command was started in.

@@ -1,10 +1,12 @@
 //! A project's files: finding them, reading the plan from them, and changing them all or not at all.
 
+mod cache;
 mod checkpoints;
 mod discover;
 mod files;
 pub mod guard;
 mod lookup;
+mod memory;
 mod policy;
 mod progress;
 mod scan;
@@ -15,6 +17,7 @@ mod transaction;
 use std::path::PathBuf;
 
 pub use files::{Definitions, PlanFile, parse as parse_plan_file};
+pub use memory::Memory;
 pub use scan::Scope;
 pub use transaction::Edit;
 
@@ -29,6 +32,7 @@ pub struct Project {
     pub here: PathBuf,
     pub state: State,
     repo: Option<Repo>,
+    memory: Option<Memory>,
 }
 
 impl Project {
@@ -38,6 +42,11 @@ impl Project {
             let message = format!("{} is not the top of a git repository", self.root.display());
             Error::new("no-repository", message).help("run `git init` there")
         })
+    }
+
+    /// For a server, which reads the same plan again and again.
+    pub fn remembering(self, memory: &Memory) -> Self {
+        Self { memory: Some(memory.clone()), ..self }
     }
 
     pub fn mail(&self) -> Mail<'_> {

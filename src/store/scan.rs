@@ -3,12 +3,15 @@
 use std::fs::FileType;
 
 use super::Project;
+use super::cache::{Cache, Cached};
 use super::files::{PlanFile, parse};
 use crate::error::{Error, Result};
 use crate::plan::faults::{self, Fault};
 use crate::plan::{EpicOutline, Plan, StoryOutline, TaskOutline, layout};
 use crate::schema::{self, Epic, Problem, Story, Task};
+use crate::sys;
 use crate::sys::fs::{self, FILE_LIMIT};
+use crate::sys::stamps::{Stamp, Stamper};
 
 #[derive(Clone, Copy)]
 pub enum Scope<'a> {
@@ -32,23 +35,34 @@ impl Project {
 
     /// The plan as the main checkout's files have it.
     pub(super) fn scan(&self, scope: Scope) -> Result<Plan> {
-        let mut scan = Scan { project: self, problems: Vec::new(), unreadable_epics: Vec::new() };
-        let (epics, mut stories) = match scope {
-            Scope::All => (scan.all_epics()?, scan.all_stories()?),
-            Scope::Story(id) => scan.around(id)?,
+        let mut plan = match (scope, &self.memory) {
+            (Scope::All, Some(memory)) => memory.plan(&self.root, || self.scan_all())?,
+            (Scope::All, None) => self.scan_all()?.0,
+            (Scope::Story(id), _) => {
+                let mut scan = Scan::of(self);
+                let (epics, stories) = scan.around(id)?;
+                scan.join(epics, stories)
+            }
         };
-        for story in &mut stories {
-            let named = story.named_epic.as_ref();
-            story.epic_unreadable = named.is_some_and(|epic| scan.unreadable_epics.contains(epic));
-        }
-        let mut plan = Plan::new(epics, stories);
         if let Scope::All = scope {
-            scan.report(faults::of_membership(&plan));
+            let mut scan = Scan::of(self);
             scan.settings();
+            plan.problems.append(&mut scan.problems);
         }
-        plan.problems = scan.problems;
         plan.problems.sort_by_key(|problem| !problem.is_error());
         Ok(plan)
+    }
+
+    /// Every epic and story, and whether that holds for as long as no plan file changes.
+    fn scan_all(&self) -> Result<(Plan, bool)> {
+        self.with_cache(|cache| {
+            let mut scan = Scan::of(self);
+            let (epics, stories) = (scan.all_epics(Some(cache))?, scan.all_stories(cache)?);
+            let mut plan = scan.join(epics, stories);
+            scan.report(faults::of_membership(&plan));
+            plan.problems.append(&mut scan.problems);
+            Ok((plan, cache.holds_all() && !scan.has_old_layout))
+        })
     }
 }
 
@@ -56,35 +70,97 @@ struct Scan<'a> {
     project: &'a Project,
     problems: Vec<Problem>,
     unreadable_epics: Vec<String>,
+    has_old_layout: bool,
 }
 
-impl Scan<'_> {
-    fn all_epics(&mut self) -> Result<Vec<EpicOutline>> {
-        let mut epics = Vec::new();
-        for (name, kind) in fs::list(&self.project.resolve(layout::EPICS)?)? {
-            let path = format!("{}/{name}", layout::EPICS);
-            if let Some(id) = name.strip_suffix(".json") {
-                epics.extend(self.epic(id, Some(kind)));
-            } else if self.project.root.join(&path).join("epic.md").exists()
-                && !self.project.has_epic(&name)
-            {
+impl<'a> Scan<'a> {
+    fn of(project: &'a Project) -> Self {
+        Self { project, problems: Vec::new(), unreadable_epics: Vec::new(), has_old_layout: false }
+    }
+
+    fn join(&mut self, epics: Vec<EpicOutline>, mut stories: Vec<StoryOutline>) -> Plan {
+        for story in &mut stories {
+            let named = story.named_epic.as_ref();
+            story.epic_unreadable = named.is_some_and(|epic| self.unreadable_epics.contains(epic));
+        }
+        let mut plan = Plan::new(epics, stories);
+        plan.problems = std::mem::take(&mut self.problems);
+        plan
+    }
+
+    /// One epic or story with its problems, from the cache if its files have not changed.
+    fn cached<T: Cached>(
+        &self,
+        cache: Option<&Cache>,
+        id: &str,
+        stamp: Option<Stamp>,
+        read: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> (Option<T>, Vec<Problem>) {
+        let read = || {
+            let mut scan = Self::of(self.project);
+            let found = read(&mut scan);
+            // An error may come from the moment, such as too many open files.
+            let lasts = !scan.problems.iter().any(Problem::is_error);
+            (found, scan.problems, lasts)
+        };
+        match cache {
+            Some(cache) => cache.get_or_read(id, stamp, read),
+            None => {
+                let (found, problems, _) = read();
+                (found, problems)
+            }
+        }
+    }
+
+    fn all_epics(&mut self, cache: Option<&Cache>) -> Result<Vec<EpicOutline>> {
+        let dir = self.project.resolve(layout::EPICS)?;
+        let (stamper, entries) = (Stamper::open(&dir), fs::list(&dir)?);
+        let (files, others): (Vec<_>, Vec<_>) =
+            entries.into_iter().partition(|(name, _)| name.ends_with(".json"));
+        let read = sys::parallel_map(&files, |(name, kind)| {
+            let id = name.strip_suffix(".json").unwrap_or(name);
+            let stamp = stamper.as_ref().and_then(|stamper| stamper.file(name));
+            (id.to_owned(), self.cached(cache, id, stamp, |scan| scan.epic(id, Some(*kind))))
+        });
+        let mut epics = Vec::with_capacity(read.len());
+        for (id, (epic, problems)) in read {
+            if epic.is_none() && !problems.is_empty() {
+                self.unreadable_epics.push(id);
+            }
+            epics.extend(epic);
+            self.problems.extend(problems);
+        }
+        for (name, kind) in others {
+            self.has_old_layout |= !kind.is_file();
+            if dir.join(&name).join("epic.md").exists() && !self.project.has_epic(&name) {
                 let warning = Error::new("old-layout", "this epic is in the old Markdown layout");
-                let warning = warning.in_file(path).help("bring it in with `saga import .`");
-                self.problems.push(Problem::warning(&warning));
+                let warning = warning.in_file(format!("{}/{name}", layout::EPICS));
+                self.problems
+                    .push(Problem::warning(&warning.help("bring it in with `saga import .`")));
             }
         }
         Ok(epics)
     }
 
-    fn all_stories(&mut self) -> Result<Vec<StoryOutline>> {
+    fn all_stories(&mut self, cache: &Cache) -> Result<Vec<StoryOutline>> {
+        let stamper = Stamper::open(&self.project.resolve(layout::STORIES)?);
         let mut ids = Vec::new();
         for dir in [layout::STORIES, layout::WORKTREES] {
             let entries = fs::list(&self.project.resolve(dir)?)?.into_iter();
             ids.extend(entries.filter(|(_, kind)| !kind.is_file()).map(|(name, _)| name));
         }
-        ids.sort_unstable();
+        ids.sort();
         ids.dedup();
-        Ok(ids.iter().filter_map(|id| self.story(id)).collect())
+        let read = sys::parallel_map(&ids, |id| {
+            let stamp = stamper.as_ref().and_then(|stamper| stamper.folder(id));
+            self.cached(Some(cache), id, stamp, |scan| scan.story(id))
+        });
+        let mut stories = Vec::with_capacity(read.len());
+        for (story, problems) in read {
+            stories.extend(story);
+            self.problems.extend(problems);
+        }
+        Ok(stories)
     }
 
     fn around(&mut self, id: &str) -> Result<(Vec<EpicOutline>, Vec<StoryOutline>)> {
@@ -94,9 +170,7 @@ impl Scan<'_> {
         let epic = match named.filter(|epic| epic.lists(id)) {
             Some(epic) => Some(epic),
             None => {
-                let mut others =
-                    Scan { problems: Vec::new(), unreadable_epics: Vec::new(), ..*self };
-                let epics = Plan::new(others.all_epics()?, Vec::new()).epics;
+                let epics = Plan::new(Self::of(self.project).all_epics(None)?, Vec::new()).epics;
                 epics.iter().find(|epic| epic.lists(id)).and_then(|epic| self.epic(&epic.id, None))
             }
         };

@@ -3,11 +3,14 @@
 mod confine;
 pub mod fs;
 mod lock;
+mod parallel;
 mod process;
 pub mod process_table;
 pub mod signal;
+pub mod stamps;
 mod supervised;
 pub mod supervisor;
+mod tripwire;
 mod watch;
 
 use std::time::Duration;
@@ -16,8 +19,10 @@ use jiff::Timestamp;
 
 pub use confine::confine;
 pub use lock::Lock;
+pub use parallel::parallel_map;
 pub use process::{Cmd, own_program, path_with_saga};
 pub use supervised::{Exit, Supervised};
+pub use tripwire::Tripwire;
 pub use watch::Watcher;
 
 /// The present, to the millisecond.

@@ -1,0 +1,36 @@
+//! Spreading small, independent pieces of work over the cores.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+/// Enough work to be worth a thread, and little enough to share it out evenly.
+const BATCH: usize = 32;
+const MOST_THREADS: usize = 8;
+
+/// The results, in the order of the items.
+pub fn parallel_map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    if items.len() <= BATCH {
+        return items.iter().map(work).collect();
+    }
+    let (batches, next) = (items.chunks(BATCH).collect::<Vec<_>>(), AtomicUsize::new(0));
+    let take_batches = || {
+        let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        let taken = numbers.map_while(|number| Some((number, *batches.get(number)?)));
+        taken.map(|(number, batch)| (number, batch.iter().map(&work).collect())).collect()
+    };
+    let threads = thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
+    let mut done = thread::scope(|scope| {
+        // The share of a thread that cannot be started falls to the others.
+        let start = |_| thread::Builder::new().spawn_scoped(scope, take_batches).ok();
+        let others: Vec<_> = (1..threads.min(batches.len())).filter_map(start).collect();
+        let mut done: Vec<(usize, Vec<R>)> = take_batches();
+        for other in others {
+            done.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        done
+    });
+    done.sort_unstable_by_key(|(number, _)| *number);
+    let mut results = Vec::with_capacity(items.len());
+    results.extend(done.into_iter().flat_map(|(_, batch)| batch));
+    results
+}
