@@ -4,7 +4,7 @@ use super::last_lines;
 use crate::error::Result;
 use crate::git::message::{one_line, shorten};
 use crate::plan::{Plan, StoryOutline, Target, TaskOutline, layout};
-use crate::schema::{Checkpoint, PrimeReply, StoryRun, TaskStatus};
+use crate::schema::{Checkpoint, PrimeReply, TaskStatus};
 use crate::store::Project;
 
 /// Bytes for the sections, which leaves room under 8,000 for saying what was left out.
@@ -162,7 +162,7 @@ impl Digest<'_> {
             .filter(|story| story.has_branch && !story.landed && self.texts == Texts::With)
         {
             let failure =
-                self.project.state.get::<StoryRun>(&story.id)?.and_then(|record| record.failure);
+                self.project.state.story_record(&story.id)?.and_then(|record| record.failure);
             lines.extend(
                 failure.map(|failure| {
                     brief(&format!("{} last failed: {}", story.id, failure.summary))

@@ -99,12 +99,14 @@ impl Render for StatusReply {
         let running = self.running.iter().map(|item| {
             let time =
                 item.since.map(|since| format!(" for {}", text::since(since))).unwrap_or_default();
+            let place =
+                item.machine.as_ref().map(|name| format!(" on {}", line(name))).unwrap_or_default();
             let how = match (item.worker, item.since) {
                 (true, _) => "run by",
                 (false, Some(_)) => "claimed by",
                 (false, None) => "in progress, says",
             };
-            vec![paint(Tone::Busy, &item.ref_), format!("{how} {}{time}", line(&item.by))]
+            vec![paint(Tone::Busy, &item.ref_), format!("{how} {}{place}{time}", line(&item.by))]
         });
         text += &section("Under way", &limited(running.collect(), "saga list"));
         let more = self.ready_total.saturating_sub(self.ready.len() as u64);

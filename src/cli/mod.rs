@@ -43,6 +43,9 @@ struct Cli {
     /// Who is acting [default: SAGA_AGENT, or human]
     #[arg(long = "as", global = true, value_name = "NAME", help_heading = "Everywhere")]
     name: Option<String>,
+    /// Share work with other clones through this PostgreSQL server [default: SAGA_COORDINATOR]
+    #[arg(long, global = true, value_name = "URL", help_heading = "Everywhere")]
+    coordinator: Option<String>,
     #[command(subcommand)]
     command: Command,
 }
@@ -136,6 +139,7 @@ fn run(cli: Cli) -> Result<u8> {
     if let Some(dir) = &cli.dir {
         std::env::set_current_dir(dir).cannot("enter", dir)?;
     }
+    ops::choose_coordinator(cli.coordinator)?;
     let app =
         App { output: Output { json: cli.json }, name: cli.name, progress: Progress::default() };
     match cli.command {

@@ -165,7 +165,9 @@ impl Render for SessionListReply {
             vec![
                 worker.story.to_string(),
                 state,
-                worker.runner.clone(),
+                worker.machine.as_ref().map_or(worker.runner.clone(), |machine| {
+                    format!("{} on {}", worker.runner, text::line(machine))
+                }),
                 started,
                 paint(Tone::Faint, &worker.name),
             ]

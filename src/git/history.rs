@@ -27,6 +27,26 @@ impl Repo {
         self.git(["rev-parse", "-q", "--verify", "--end-of-options", name]).text_or_none()
     }
 
+    pub fn has_commit(&self, id: &str) -> Result<bool> {
+        Ok(self.resolve(&format!("{id}^{{commit}}"))?.is_some())
+    }
+
+    /// Those of the commits that the checked-out branch holds.
+    pub fn contained_in_head(&self, commits: &[String]) -> Result<Vec<String>> {
+        let found = commits.iter().zip(self.read(commits)?).filter(|(_, object)| object.is_some());
+        let present: Vec<&str> = found.map(|(commit, _)| commit.as_str()).collect();
+        if present.is_empty() || self.main.head()?.is_none() {
+            return Ok(Vec::new());
+        }
+        let outside =
+            self.git(["rev-list", "--stdin", "^HEAD"]).input(present.join("\n") + "\n").text()?;
+        Ok(present
+            .into_iter()
+            .filter(|commit| !outside.contains(commit))
+            .map(str::to_owned)
+            .collect())
+    }
+
     pub fn branch_tip(&self, branch: &str) -> Result<Option<String>> {
         self.resolve(&branch_ref(branch))
     }

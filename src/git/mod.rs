@@ -11,6 +11,7 @@ mod merge;
 pub mod message;
 mod move_checkout;
 mod nested;
+mod remote;
 mod tree;
 mod worktree;
 
@@ -22,6 +23,7 @@ pub use history::Commit;
 pub use intent::Exclusive;
 pub use merge::Sides;
 pub use move_checkout::Files;
+pub use remote::{Push, Remote};
 pub use tree::{Change, Entry, Index};
 
 use crate::error::{Error, Result};

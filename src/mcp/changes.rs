@@ -101,7 +101,11 @@ fn watch(
         let present = changes.folders();
         if present != folders {
             folders = present;
-            watcher = Watcher::new(&folders.iter().map(PathBuf::as_path).collect::<Vec<_>>());
+            let dirs: Vec<_> = folders.iter().map(PathBuf::as_path).collect();
+            watcher = changes
+                .caller
+                .context()
+                .map_or(watcher, |context| context.project.state.watcher(&dirs));
         }
         let before = std::mem::replace(&mut names, changes.names());
         let (list_changed, updated, peer) = (before != names, changes.updated(), peer.clone());

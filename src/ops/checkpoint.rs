@@ -11,11 +11,10 @@ use crate::plan::{Target, layout, merge};
 use crate::run::{Event, carry_out_answer, commit_working_copy};
 use crate::schema::{
     Checkpoint, CheckpointListReply, CheckpointListRequest, CheckpointOpenRequest, CheckpointReply,
-    CheckpointResolveRequest, CheckpointType, Failure, Resolution, StoryId,
+    CheckpointResolveRequest, CheckpointType, Resolution, StoryId,
 };
 use crate::state::{Question, SAGA};
 use crate::store::Scope;
-use crate::sys;
 
 pub fn open(context: &Context, request: CheckpointOpenRequest) -> Result<CheckpointReply> {
     let project = &context.project;
@@ -49,11 +48,14 @@ pub fn resolve(context: &Context, request: CheckpointResolveRequest) -> Result<C
     let project = &context.project;
     let by = if context.name == SAGA { HUMAN } else { &context.name }.to_owned();
     let answer = request.answer.filter(|answer| !answer.trim().is_empty());
-    let resolution = Resolution { by, at: sys::now(), answer, rejected: request.reject };
+    let resolution = Resolution { by, at: project.state.now()?, answer, rejected: request.reject };
     let mut commit = None;
     // The answer is on record before the checkpoint closes, so no agent goes on without it.
     let checkpoint = project.state.answer(&request.id, resolution, |checkpoint| {
         choose_option(checkpoint)?;
+        if leave_for_worker(context, checkpoint)? {
+            return Ok(());
+        }
         carry_out_answer(project, checkpoint)?;
         commit = record(context, checkpoint)?;
         Ok(())
@@ -80,6 +82,28 @@ fn choose_option(checkpoint: &mut Checkpoint) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// In a fleet the story's next worker carries the answer out, on whichever machine that is.
+fn leave_for_worker(context: &Context, answered: &Checkpoint) -> Result<bool> {
+    let (project, story) = (&context.project, StoryId::new(answered.story())?);
+    let has_landed = || {
+        Ok::<_, Error>(
+            project.has_story(&story)
+                && project
+                    .plan(Scope::Story(&story))?
+                    .story(&story)
+                    .is_some_and(|story| story.landed),
+        )
+    };
+    if !project.state.is_coordinated() || has_landed()? {
+        return Ok(false);
+    }
+    project.state.update_handover(&story, |handover| {
+        handover.answers.retain(|other| !other.is_same(answered));
+        handover.answers.push(answered.clone());
+        Ok(true)
+    })
 }
 
 /// Puts the answer into the journal and a commit: on the story's branch if it has one.
@@ -115,23 +139,12 @@ fn on_branch(
     story: &StoryId,
     checkpoint: &Checkpoint,
 ) -> Result<Option<String>> {
-    let is_work_rejected = checkpoint.cause.is_none()
-        && checkpoint.type_ == CheckpointType::HumanVerify
-        && checkpoint.resolution.as_ref().is_some_and(|resolution| resolution.rejected);
     let leased = context.leased(story);
     let space = context.workspace(story)?;
     if leased.is_ok() {
         space.open_branch(&space.choose_base(None)?)?;
     }
-    space.update(|record| {
-        record.answers.retain(|other| !other.is_same(checkpoint));
-        record.answers.push(checkpoint.clone());
-        if is_work_rejected {
-            let (summary, output) =
-                ("a person has rejected the work".to_owned(), answer_entry(checkpoint));
-            (record.rework, record.failure) = (true, Some(Failure { task: None, summary, output }));
-        }
-    })?;
+    space.note_answer(checkpoint)?;
     let _lease = leased?;
     space.checkout(&context.project.config()?.worktree())?;
     space.commit_answers()

@@ -6,7 +6,7 @@ use crate::git::{Commit, Index};
 use crate::plan::{Target, layout};
 use crate::run::{Run, Selection};
 use crate::schema::{
-    DiffReply, DiffRequest, LandMode, LandRequest, Outcome, RunReply, RunRequest, StoryRun,
+    DiffReply, DiffRequest, LandMode, LandRequest, Outcome, RunReply, RunRequest, StoryId, StoryRun,
 };
 use crate::store::Scope;
 use crate::sys::{self, signal};
@@ -44,12 +44,14 @@ fn start(context: &Context, request: &RunRequest, lands_only: bool) -> Result<Ru
         // Finishes what a dead run left, before anything is read from the files that it was moving.
         drop(repo.exclusive()?);
     }
+    let fleet_base = Run::join_fleet(&context.workspace(&StoryId::new("plan")?)?, request)?;
     let targets: Vec<Target> =
         request.refs.iter().map(|r| project.target(r)).collect::<Result<_>>()?;
     let plan = project.plan(Scope::All)?;
     let mut run = Run::new(project, request, Selection::of(&plan, &targets)?, context.reporter)?;
     run.by_person = !context.is_agent();
     run.lands_only = lands_only;
+    run.fleet_base = fleet_base;
     run.actor = lands_only.then(|| context.name.clone());
     if request.dry_run {
         return run.preview(&plan);
@@ -80,7 +82,9 @@ pub fn diff(context: &Context, request: DiffRequest) -> Result<DiffReply> {
         diff: String::new(),
         uncommitted: Vec::new(),
     };
-    let Some(progress) = project.progress_of(&story)? else { return Ok(reply) };
+    let Some(progress) = project.progress_of(&story)? else {
+        return super::refuse_if_elsewhere(context, &story).map(|()| reply);
+    };
     let base_tip = space.base_tip(&reply.base)?;
     reply.commits =
         repo.commits(Some(&base_tip), &progress.tip)?.iter().map(Commit::line).collect();

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
 use crate::schema::{RunReply, RunRequest};
+use crate::state::postgres::setting;
 use crate::store::Project;
 use crate::sys::{self, Cmd, fs};
 
@@ -27,13 +28,15 @@ pub fn start(project: &Project, request: &RunRequest, name: &str) -> Result<RunR
             .iter()
             .map(|arg| arg.strip_suffix(';').map_or(arg.clone(), |a| format!("{a}\\;")));
         let server = Cmd::new("tmux").dir(&project.root).without_env("TMUX");
-        let server = server.envs([(RUN_VARIABLE, name), (TMUX_VARIABLE, name)]);
+        let server =
+            server.envs([(RUN_VARIABLE, name), (TMUX_VARIABLE, name)]).envs(setting::environment());
         let session = server.args(["-L", name, "-f", "/dev/null", "new-session", "-d", "-s", name]);
         session.arg(&program).args(escaped).run()?;
     } else {
         Cmd::new(&program)
             .dir(&project.root)
             .env(RUN_VARIABLE, name)
+            .envs(setting::environment())
             .args(arguments)
             .detach(&log)?;
     }

@@ -62,7 +62,7 @@ fn as_worker(context: &Context, story: &StoryId, id: &str) -> Result<Option<Stri
         return Err(busy(story));
     }
     let mut space = context.workspace(story)?;
-    space.worker = context.project.state.live_worker(story)?;
+    space.worker = context.project.state.here().live_worker(story)?;
     space.actor = space.worker.as_ref().map_or(space.actor, |worker| worker.agent.clone());
     verdict(space.complete(id, Agent::Alive)?)
 }

@@ -117,7 +117,7 @@ fn story_view(project: &Project, plan: &Plan, outline: &StoryOutline) -> Result<
     let story = project.story(&outline.id)?;
     let StoryLine { id, title, status, landed, done, total, state, epic, waits_for, .. } =
         plan.story_line(outline);
-    let record: Option<StoryRun> = project.state.get(&id)?;
+    let record: Option<StoryRun> = project.state.story_record(&id)?;
     let (pr, failure, spend) = record.map_or((None, None, None), |r| (r.pr, r.failure, r.spend));
     Ok(StoryView {
         branch: outline.has_branch.then(|| layout::branch(&id)),

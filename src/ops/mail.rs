@@ -12,7 +12,7 @@ use crate::schema::{
 };
 use crate::state::{BROADCAST, Draft, Wanted};
 use crate::store::Scope;
-use crate::sys::{self, Watcher};
+use crate::sys;
 
 pub fn send(context: &Context, request: MailSendRequest) -> Result<MessageReply> {
     refuse_posing(context, "send mail as `human`")?;
@@ -104,7 +104,8 @@ pub fn show(context: &Context, request: MailReadRequest) -> Result<InboxReply> {
 pub fn wait(context: &Context, request: MailWaitRequest) -> Result<InboxReply> {
     let limit = sys::minutes(request.timeout.map_or(f64::INFINITY, |seconds| seconds / 60.0));
     // Watching begins before the first look, so that nothing can arrive in between.
-    let (watcher, started) = (Watcher::new(&[&context.project.mail().dir()?]), Instant::now());
+    let (watcher, started) =
+        (context.project.state.watcher(&[&context.project.mail().dir()?]), Instant::now());
     loop {
         let reply = inbox(context, InboxRequest::default()).or_else(|_| {
             // Somebody may be half-way through writing a message by hand.

@@ -32,8 +32,9 @@ use std::path::Path;
 use crate::error::{Error, Result};
 use crate::policy::Mode;
 use crate::run::{Reporter, WORKER_VARIABLE, Workspace};
-use crate::schema::{StoryId, WorkerRecord};
+use crate::schema::{Handover, StoryId, WorkerRecord};
 use crate::state::HUMAN;
+pub use crate::state::postgres::setting::choose as choose_coordinator;
 use crate::store::{Edit, Project};
 use crate::sys::{self, supervisor};
 
@@ -54,9 +55,16 @@ impl<'a> Context<'a> {
 
     pub fn of(project: Project, name: Option<&str>, reporter: &'a dyn Reporter) -> Result<Self> {
         project.require_known_format()?;
+        let project = project.coordinated()?;
         let agent = sys::env("SAGA_AGENT");
         let name = name.or(agent.as_deref()).unwrap_or(HUMAN).to_owned();
         Ok(Self { project, name, reporter, declared_agent: agent.is_some() })
+    }
+
+    /// For a project that belongs to no fleet, whatever is set.
+    pub fn alone(mut self) -> Self {
+        self.project.state = self.project.state.here();
+        self
     }
 
     /// For a caller that comes through MCP, and so is an agent whatever its name.
@@ -88,6 +96,7 @@ impl<'a> Context<'a> {
         Ok(self
             .project
             .state
+            .here()
             .live_worker(&StoryId::new(&story)?)?
             .filter(|worker| worker.name == name))
     }
@@ -163,6 +172,22 @@ fn not_allowed(action: &str) -> Error {
 fn forbidden(mode: &Mode, action: &str) -> Error {
     Error::new("not-allowed", format!("an agent in {} mode cannot {action}", mode.name))
         .help("only a person can switch the mode")
+}
+
+/// An error if the story is under way in a fleet, and this clone does not have its branch.
+fn refuse_if_elsewhere(context: &Context, story: &StoryId) -> Result<()> {
+    let Some(Handover { run: Some(run), worker, .. }) = context.project.state.get(story)? else {
+        return Ok(());
+    };
+    if run.tip.is_none() || context.project.progress_of(story)?.is_some() {
+        return Ok(());
+    }
+    let machine = worker.and_then(|worker| worker.machine).unwrap_or_default();
+    Err(Error::not_yet(
+        "elsewhere",
+        format!("story `{story}` is under way in another clone, on {machine}"),
+    )
+    .help(format!("run this there; `git fetch` brings what it has pushed as story/{story}")))
 }
 
 fn busy(story: &str) -> Error {

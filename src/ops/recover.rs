@@ -69,7 +69,7 @@ impl Recovery<'_> {
                 })?;
             }
         }
-        if self.fix && state.live_runs()?.is_empty() {
+        if self.fix && state.here().live_runs()?.is_empty() {
             // A dead run's watch would go on suspecting every edit by hand.
             end_watch(&context.project, context.project.watch()?, context.reporter)?;
             state.sweep()?;

@@ -174,6 +174,7 @@ fn finish(
             Some((story, task)) => state.set_claim(story, task, None)?,
             None => state
                 .delete::<crate::schema::StoryClaims>(name)
+                .and(state.delete::<crate::schema::Handover>(name))
                 .and(state.delete::<StoryRun>(name))?,
         }
     }

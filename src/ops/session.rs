@@ -7,8 +7,8 @@ use super::Context;
 use crate::claude::stream::{Lines, readable};
 use crate::error::{Error, Result, did_you_mean};
 use crate::schema::{
-    Session, SessionListReply, SessionListRequest, SessionLogsReply, SessionRequest, SessionStatus,
-    SessionStopReply, WorkerRecord,
+    LogTail, Session, SessionListReply, SessionListRequest, SessionLogsReply, SessionRequest,
+    SessionStatus, SessionStopReply, WorkerRecord,
 };
 use crate::state::State;
 use crate::sys::{Cmd, fs};
@@ -39,7 +39,7 @@ fn session(state: &State, worker: &WorkerRecord) -> Result<Session> {
         } else {
             SessionStatus::Completed
         },
-        output_available: log.exists(),
+        output_available: log.exists() || !lines.is_empty(),
         output_file: log.to_string_lossy().into_owned(),
         start_time: worker.started,
         end_time: worker.ended,
@@ -77,7 +77,7 @@ pub fn stream(
     let state = &context.project.state;
     let worker = newest(state, request.name.as_deref())?;
     let log = state.log_path(&worker.name);
-    let mut lines = None;
+    let (mut lines, mut seen) = (None, 0);
     let mut give = |line: String| match how.raw {
         true => sink(&line),
         false => readable(&line).iter().filter(|line| !line.is_empty()).all(|line| sink(line)),
@@ -85,7 +85,14 @@ pub fn stream(
     loop {
         // Asked first, so that what the worker writes as it ends is still read.
         let more_to_come = how.follow && is_alive(state, &worker)?;
-        if lines.is_none() && log.exists() {
+        if let Some(LogTail { text, end }) = shared_tail(state, &worker)? {
+            let news = usize::try_from(end.saturating_sub(std::mem::replace(&mut seen, end)))
+                .unwrap_or(usize::MAX);
+            let start = text.floor_char_boundary(text.len().saturating_sub(news));
+            if !text[start..].lines().all(|line| give(line.to_owned())) {
+                return Ok(());
+            }
+        } else if lines.is_none() && log.exists() {
             lines = Some(Lines::open(&log, 0)?);
         }
         while let Some(line) = lines.as_mut().map_or(Ok(None), Lines::next_line)? {
@@ -106,7 +113,7 @@ pub fn attach(context: &Context, request: &SessionRequest) -> Result<bool> {
     let state = &context.project.state;
     let worker = newest(state, request.name.as_deref())?;
     let Some(socket) =
-        worker.tmux.as_ref().filter(|_| state.is_run_alive(&worker.run).unwrap_or(false))
+        worker.tmux.as_ref().filter(|_| state.here().is_run_alive(&worker.run).unwrap_or(false))
     else {
         return Ok(false);
     };
@@ -187,6 +194,18 @@ fn is_alive(state: &State, worker: &WorkerRecord) -> Result<bool> {
 }
 
 fn last_lines(state: &State, worker: &WorkerRecord, bytes: u64) -> Result<Vec<String>> {
-    let tail = fs::tail(&state.log_path(&worker.name), 0, bytes)?;
+    let tail = match shared_tail(state, worker)? {
+        Some(tail) => tail.text,
+        None => fs::tail(&state.log_path(&worker.name), 0, bytes)?,
+    };
     Ok(tail.lines().flat_map(readable).filter(|line| !line.is_empty()).collect())
+}
+
+/// All that is known here of the log of a worker in another clone.
+fn shared_tail(state: &State, worker: &WorkerRecord) -> Result<Option<LogTail>> {
+    if is_elsewhere(state, worker)? { state.get(&worker.name) } else { Ok(None) }
+}
+
+fn is_elsewhere(state: &State, worker: &WorkerRecord) -> Result<bool> {
+    Ok(state.is_coordinated() && state.here().get::<WorkerRecord>(&worker.name)?.is_none())
 }

@@ -42,7 +42,7 @@ pub fn status(context: &Context, _: StatusRequest) -> Result<StatusReply> {
             next: "saga recover --fix".to_owned(),
         });
     }
-    let records = project.state.all::<StoryRun>()?.into_iter();
+    let records = project.state.story_records()?.into_iter();
     let mut spending: Vec<StorySpend> = records
         .filter_map(|record| Some(StorySpend { story: record.story.into(), spend: record.spend? }))
         .collect();
@@ -74,6 +74,7 @@ fn activities(story: &StoryOutline) -> Vec<Activity> {
             ref_: reference(&task.id),
             by: task.claim.as_ref().map_or("its file".to_owned(), |claim| claim.by.clone()),
             since: task.claim.as_ref().map(|claim| claim.since),
+            machine: None,
             worker: false,
         })
         .collect();
@@ -84,6 +85,7 @@ fn activities(story: &StoryOutline) -> Vec<Activity> {
             ref_,
             by: worker.agent.clone(),
             since: Some(worker.started),
+            machine: worker.machine.clone(),
             worker: true,
         });
     }

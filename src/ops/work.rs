@@ -12,6 +12,8 @@ use crate::sys;
 pub fn claim(context: &Context, request: ClaimRequest) -> Result<TaskReply> {
     // Choosing and claiming under one lock is what gives a task exactly one winner.
     let edit = context.project.edit()?;
+    let _everywhere =
+        edit.state.is_coordinated().then(|| edit.state.turn("claiming")).transpose()?;
     let target = request.ref_.as_ref().map(|reference| edit.target(reference)).transpose()?;
     let mut plan = edit.plan(scope_of(target.as_ref()))?;
     let (story, id) = match &target {
@@ -29,7 +31,7 @@ pub fn claim(context: &Context, request: ClaimRequest) -> Result<TaskReply> {
             (story.id.clone(), task.id.clone())
         }
     };
-    let since = sys::now();
+    let since = edit.state.now()?;
     let expires = since.checked_add(sys::minutes(request.minutes)).unwrap_or(jiff::Timestamp::MAX);
     let claim = Claim { by: context.name.clone(), since, expires };
     edit.state.set_claim(&story, &id, Some(claim.clone()))?;
@@ -93,6 +95,7 @@ pub fn reopen(context: &Context, request: TaskRequest) -> Result<TaskReply> {
     if outline.worker.is_some() {
         return Err(busy(&story));
     }
+    super::refuse_if_elsewhere(context, &story)?;
     let is_complete = outline.task(&id).is_some_and(|task| task.is_complete());
     if is_complete
         && !outline.has_branch

@@ -97,12 +97,15 @@ impl<'a> Worker<'a> {
             log,
             offset,
         };
-        let (started, open) = (sys::now(), space.project.state.open_checkpoints()?);
+        let (started, clock) = (space.project.state.now()?, Instant::now());
+        let mut open = space.project.state.open_checkpoints()?;
+        // The answer to another story's may be in a journal that this clone does not have.
+        open.retain(|open| space.seat.is_none() || open.story() == *space.story);
         let ending =
             if runner.is_claude() { self.run_claude(&cycle) } else { self.run_command(&cycle) };
         // However it ended, the spend is booked and the branch put back.
         let after = space.record()?;
-        space.book_spend(sys::now().duration_since(started).as_secs_f64().max(0.0))?;
+        space.book_spend(clock.elapsed().as_secs_f64())?;
         drop(allowance);
         for id in space.project.reinstate(&open)? {
             space.say(Event::Warning(format!(
@@ -175,7 +178,10 @@ impl<'a> Worker<'a> {
         }
         self.space.undo_statuses(&layout::story_dir(story))?;
         // That leaves a status which the agent has also committed there.
-        let (gated, mut edit) = (self.space.record()?.completed, project.edit()?);
+        let gated =
+            [self.space.record()?.completed, self.space.completed_on_remote(&before.outline)?]
+                .concat();
+        let mut edit = project.edit()?;
         for task in
             before.outline.tasks.iter().filter(|t| !t.is_complete() && !gated.contains(&t.id))
         {
@@ -276,6 +282,8 @@ impl<'a> Worker<'a> {
         let input = cycle.runner.reads_prompt_from_input().then_some(input.as_path());
         let (mut size, mut heard) = (cycle.offset, Instant::now());
         Supervised { cmd, lock: &lock, input, log: &cycle.log, interrupt_first }.run(|| {
+            // A hook may have completed a task.
+            space.publish()?;
             // A gate that runs in a hook has a limit of its own.
             if std::mem::replace(&mut size, fs::size(&cycle.log)) != size
                 || space.is_completing()?
@@ -305,12 +313,16 @@ impl<'a> Worker<'a> {
             }
             if !run.budget.is_paused()
                 && let Some(allowance) =
-                    run.budget.allow(&run.project.state, self.space.dollars_left(&settings)?)?
+                    run.budget.allow(&self.space, self.space.dollars_left(&settings)?)?
             {
                 return Ok(allowance);
             }
             let since = Instant::now();
-            std::thread::sleep(Duration::from_millis(100));
+            std::thread::sleep(Duration::from_millis(if self.space.seat.is_some() {
+                500
+            } else {
+                100
+            }));
             self.budget.paused += since.elapsed();
         }
     }

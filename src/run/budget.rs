@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::Workspace;
 use crate::claude::stream::Summary;
 use crate::error::{Error, Result};
-use crate::schema::{RunRequest, Spend, StoryRun, WorkerSettings};
+use crate::schema::{Handover, RunRequest, Spend, StoryRun, WorkerSettings};
 use crate::state::State;
 use crate::sys;
 
@@ -24,6 +24,14 @@ struct Shared {
     promises: usize,
     workers: usize,
     paused_until: Instant,
+}
+
+/// The money of a run's stories, on this machine or on all.
+struct Ledger {
+    spent: f64,
+    promised: f64,
+    promises: usize,
+    workers: usize,
 }
 
 /// An agent process's part of the cost limit, until it is dropped.
@@ -72,29 +80,62 @@ impl RunBudget {
 
     /// Shares out what is left, so that agents at work together cannot each spend all of it.
     /// `None` while all that is left is promised to others.
-    pub fn allow(&self, state: &State, own_limit: Option<f64>) -> Result<Option<Allowance<'_>>> {
+    pub fn allow(
+        &self,
+        space: &Workspace,
+        own_limit: Option<f64>,
+    ) -> Result<Option<Allowance<'_>>> {
+        let state = &space.project.state;
+        let _turn = self.max_cost.map(|_| state.turn("budget")).transpose()?;
         let mut shared = self.shared();
         let mut dollars = own_limit;
         if let Some(limit) = self.max_cost {
-            let records = self.stories.iter().map(|story| state.get::<StoryRun>(story));
-            let records: Vec<_> = records.collect::<Result<_>>()?;
-            let spent: f64 = records.into_iter().filter_map(|r| Some(r?.spend?.cost_usd)).sum();
+            let Ledger { spent, promised, promises, workers } = self.ledger(state, &shared)?;
             if spent >= limit {
                 let message = format!("the run has cost ${spent:.2}, and its limit is ${limit:.2}");
                 return Err(
                     Error::not_yet("limit", message).help("run again with a higher `--max-cost`")
                 );
             }
-            let free = limit - spent - shared.promised;
-            if shared.promises > 0 && free < 0.001 {
+            let free = limit - spent - promised;
+            if promises > 0 && free < 0.001 {
                 return Ok(None);
             }
-            let share = free / shared.workers.saturating_sub(shared.promises).max(1) as f64;
+            let share = free.max(0.0) / workers.saturating_sub(promises).max(1) as f64;
             dollars = Some(own_limit.map_or(share, |own| own.min(share)));
+            space.promise(dollars)?;
         }
         shared.promised += dollars.unwrap_or(0.0);
         shared.promises += 1;
         Ok(Some(Allowance { budget: self, dollars }))
+    }
+
+    fn ledger(&self, state: &State, own: &Shared) -> Result<Ledger> {
+        let is_counted = |story: &str| self.stories.iter().any(|counted| counted == story);
+        if !state.is_coordinated() {
+            let records = self.stories.iter().map(|story| state.get::<StoryRun>(story));
+            let records: Vec<_> = records.collect::<Result<_>>()?;
+            let spent = records.into_iter().filter_map(|r| Some(r?.spend?.cost_usd)).sum();
+            return Ok(Ledger {
+                spent,
+                promised: own.promised,
+                promises: own.promises,
+                workers: own.workers,
+            });
+        }
+        let (mut leased, mut handovers) = (state.leased_stories()?, state.all::<Handover>()?);
+        leased.retain(|story| is_counted(story));
+        handovers.retain(|handover| is_counted(&handover.story));
+        let live = handovers
+            .iter()
+            .filter(|handover| leased.iter().any(|story| **story == *handover.story));
+        let promises: Vec<f64> = live.filter_map(|handover| handover.promised).collect();
+        Ok(Ledger {
+            spent: handovers.iter().filter_map(|handover| Some(handover.spend()?.cost_usd)).sum(),
+            promised: promises.iter().sum(),
+            promises: promises.len(),
+            workers: leased.len(),
+        })
     }
 }
 
@@ -167,7 +208,8 @@ impl Workspace<'_> {
     /// What the story may still spend, if it has a limit of its own.
     pub(super) fn dollars_left(&self, settings: &WorkerSettings) -> Result<Option<f64>> {
         let Some(limit) = settings.max_cost else { return Ok(None) };
-        let spent = self.record()?.spend.map_or(0.0, |spend| spend.cost_usd);
+        let record = self.project.state.story_record(&self.story)?;
+        let spent = record.and_then(|record| record.spend).map_or(0.0, |spend| spend.cost_usd);
         if spent >= limit {
             let message = format!("it has cost ${spent:.2}, and its limit is ${limit:.2}");
             return Err(
@@ -189,6 +231,7 @@ impl Workspace<'_> {
         self.update(|record| {
             record.spend = Some(record.spend.take().unwrap_or(Spend::NONE).plus(used));
             record.metering = None;
-        })
+        })?;
+        self.share_spend()
     }
 }

@@ -7,8 +7,8 @@ use crate::error::{Error, Result};
 use crate::git::{message, short};
 use crate::plan::{Hold, layout};
 use crate::schema::{self, Config, Failure, StoryRun, Task, TaskStatus};
+use crate::state::Turn;
 use crate::store::Definitions;
-use crate::sys::Lock;
 
 /// Whether the agent can still be writing to the worktree.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +25,7 @@ pub enum Verdict {
 
 impl Workspace<'_> {
     /// Commits on a story's branch take turns.
-    pub fn take_turn(&self) -> Result<Lock> {
+    pub fn take_turn(&self) -> Result<Turn> {
         self.project.state.lock(&format!("turn.{}", self.story))
     }
 

@@ -23,7 +23,7 @@ impl Workspace<'_> {
             return self.open_pull_request().map(|()| Landing::PullRequest);
         }
         self.say(Event::Doing("waiting for its turn to land".to_owned()))?;
-        let _queue = self.project.state.lock("merge-queue")?;
+        let _queue = self.project.state.turn("merge-queue")?;
         let base = self.record()?.base;
         let mut passed: Option<String> = None;
         // Another round is needed only when somebody else changes the base or the plan meanwhile.
@@ -31,7 +31,7 @@ impl Workspace<'_> {
             if self.is_cancelled() {
                 return Err(crate::gate::interrupted());
             }
-            self.commit_plan(&base)?;
+            self.update_base(&base)?;
             let definitions = self.trusted()?;
             if !definitions.outline.is_complete() || !definitions.outline.checkpoints.is_empty() {
                 return Ok(Landing::Incomplete);
@@ -51,6 +51,7 @@ impl Workspace<'_> {
             }
             // A question or an answer may have come while the gates ran.
             let open = self.project.state.open_checkpoints()?;
+            self.receive_answers()?;
             if open.iter().any(|open| open.story() == *self.story)
                 || !self.record()?.answers.is_empty()
             {
@@ -81,6 +82,11 @@ impl Workspace<'_> {
             if edited.iter().any(|file| file.starts_with(&own) || file == layout::CONFIG) {
                 return Ok(false);
             }
+        }
+        if let Some(seat) = &self.seat {
+            // Nothing in this clone waits for the network.
+            drop((git, edit));
+            return self.push_landing(seat, from, to);
         }
         match git.move_branch(base, Some(from), to, Files::Update) {
             Err(error) if error.code() == "moved" => Ok(false),

@@ -6,6 +6,7 @@ mod budget;
 mod claude_agent;
 mod complete;
 mod conflicts;
+mod fleet;
 mod hooks;
 mod land;
 mod notify;

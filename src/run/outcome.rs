@@ -128,7 +128,7 @@ impl Run<'_> {
         // A story that cannot be read any more is what `ending` reports.
         let plan = self.project.plan(Scope::Story(id)).unwrap_or_default();
         let story = plan.story(id).cloned().unwrap_or_default();
-        let record: Option<StoryRun> = self.project.state.get(id)?;
+        let record: Option<StoryRun> = self.project.state.story_record(id)?;
         let (base, spend, pr) =
             record.map_or((None, None, None), |r| (Some(r.base), r.spend, r.pr));
         let code = ending.as_ref().err().map(|error| error.code().to_owned());

@@ -7,7 +7,7 @@ use super::{Event, Workspace};
 use crate::briefing::{answer_entry, deliver, journal_entry};
 use crate::error::Result;
 use crate::git::{message, short};
-use crate::schema::{Checkpoint, MessageType, Outcome, StoryResult};
+use crate::schema::{Checkpoint, CheckpointType, Failure, MessageType, Outcome, StoryResult};
 use crate::state::{self, HUMAN};
 
 impl Workspace<'_> {
@@ -27,8 +27,26 @@ impl Workspace<'_> {
         Ok(asked)
     }
 
+    /// Keeps an answer for its commit.
+    pub fn note_answer(&self, answered: &Checkpoint) -> Result<()> {
+        let is_work_rejected = answered.cause.is_none()
+            && answered.type_ == CheckpointType::HumanVerify
+            && answered.resolution.as_ref().is_some_and(|resolution| resolution.rejected);
+        self.update(|record| {
+            record.answers.retain(|other| !other.is_same(answered));
+            record.answers.push(answered.clone());
+            if is_work_rejected {
+                let (summary, output) =
+                    ("a person has rejected the work".to_owned(), answer_entry(answered));
+                (record.rework, record.failure) =
+                    (true, Some(Failure { task: None, summary, output }));
+            }
+        })
+    }
+
     /// Commits each answer that waits for it. Returns the last commit.
     pub fn commit_answers(&self) -> Result<Option<String>> {
+        self.receive_answers()?;
         let mut last = None;
         for answered in self.record()?.answers {
             let _turn = self.take_turn()?;

@@ -21,18 +21,8 @@ struct PullRequest {
 }
 
 impl Workspace<'_> {
-    /// The remote that the base follows, else `origin`, else the only one.
     pub fn remote(&self, base: &str) -> Result<String> {
-        let followed =
-            self.repo.git(["config", &format!("branch.{base}.remote")]).text_or_none()?;
-        let listing = self.repo.git(["remote"]).text()?;
-        let remotes: Vec<&str> = listing.lines().collect();
-        let only = remotes.first().copied().filter(|_| remotes.len() == 1);
-        let mut choices = [followed.as_deref(), Some("origin"), only].into_iter().flatten();
-        choices.find(|name| remotes.contains(name)).map(str::to_owned).ok_or_else(|| {
-            Error::new("no-remote", "a pull request needs a remote to push to")
-                .help("add one with `git remote add origin URL`, or use `--land merge`")
-        })
+        Ok(self.repo.remote(Some(base), "a pull request")?.name)
     }
 
     /// Whether a pull request holds the tip, which has then passed its gates before. A reviewer

@@ -101,8 +101,10 @@ impl Workspace<'_> {
     }
 
     pub(super) fn stop_for_conflict(&self, base: &str, paths: &[String]) -> Error {
+        let machine = self.worker.as_ref().and_then(|worker| worker.machine.as_ref());
+        let machine = machine.map(|name| format!(" on {name}")).unwrap_or_default();
         let text = format!(
-            "the story conflicts with `{base}` in {}. In {}, run `git rebase {base}` (or merge) and \
+            "the story conflicts with `{base}` in {}. In {}{machine}, run `git rebase {base}` (or merge) and \
              settle it",
             paths.join(", "),
             layout::worktree_dir(&self.story),

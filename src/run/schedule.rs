@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{OnceLock, mpsc};
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::budget::RunBudget;
 use super::outcome::reply;
 use super::plan_commit::status_undone;
@@ -31,6 +33,9 @@ pub struct Run<'a> {
     pub lands_only: bool,
     /// A name for the agents in place of one for each story.
     pub actor: Option<String>,
+    /// The base, if there is a coordinator.
+    pub fleet_base: Option<String>,
+    pub(super) started: Timestamp,
     pub(super) runner_name: String,
     /// The branch that was checked out at the start. A person may switch during the run.
     pub(super) checked_out: Option<String>,
@@ -68,6 +73,8 @@ impl<'a> Run<'a> {
             by_person: false,
             lands_only: false,
             actor: None,
+            fleet_base: None,
+            started: project.state.now()?,
             runner_name: runner.name,
             checked_out: project.repo()?.main.branch()?,
             budget: RunBudget::new(request, stories),
@@ -106,8 +113,11 @@ impl<'a> Run<'a> {
     pub fn execute(&'a self) -> Result<RunReply> {
         self.project.state.sweep()?;
         let watch = self.project.watch()?;
-        let _alive = self.project.state.begin_run(&self.name)?;
-        let results = self.schedule();
+        let mut alive = self.project.state.begin_run(&self.name)?;
+        let results = match self.project.state.coordinator() {
+            Some(coordinator) => self.schedule_in_fleet(coordinator, &mut alive),
+            None => self.schedule(),
+        };
         // A git that died of Ctrl-C may have left a step half-done.
         drop(self.project.repo()?.exclusive()?);
         let reply = results.map(reply);
@@ -142,9 +152,7 @@ impl<'a> Run<'a> {
                 for story in next {
                     let sender = sender.clone();
                     scope.spawn(move || {
-                        let work = std::panic::AssertUnwindSafe(|| worker::work(self, &story));
-                        let crashed = |_| Err(Error::new("internal", "the worker crashed"));
-                        let result = std::panic::catch_unwind(work).unwrap_or_else(crashed);
+                        let result = worker::guarded(|| worker::work(self, &story));
                         // Nobody listens any more if the scheduler itself has failed.
                         _ = sender.send((story, result));
                     });
@@ -202,15 +210,7 @@ impl<'a> Run<'a> {
             }
             return Ok(());
         }
-        if matches!(result.outcome, Outcome::Waiting | Outcome::Failed) && self.stopped().is_none()
-        {
-            self.notify(
-                "needs-person",
-                story,
-                result.reason.as_deref().unwrap_or_default(),
-                result,
-            );
-        }
+        self.call_for_person(story, result);
         if self.request.wait && matches!(result.code.as_deref(), Some("checkpoint" | "asked")) {
             let asked = self.checkpoints_on(story)?;
             for open in &asked {
@@ -223,13 +223,25 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
+    pub(super) fn call_for_person(&self, story: &StoryId, result: &StoryResult) {
+        if matches!(result.outcome, Outcome::Waiting | Outcome::Failed) && self.stopped().is_none()
+        {
+            self.notify(
+                "needs-person",
+                story,
+                result.reason.as_deref().unwrap_or_default(),
+                result,
+            );
+        }
+    }
+
     fn checkpoints_on(&self, story: &str) -> Result<Vec<Checkpoint>> {
         let open = self.project.state.open_checkpoints()?.into_iter();
         Ok(open.filter(|open| open.story() == story).collect())
     }
 
     /// Landed stories that left something behind, then the others by the work that waits for them.
-    fn startable(&self, plan: &Plan) -> Vec<StoryId> {
+    pub(super) fn startable(&self, plan: &Plan) -> Vec<StoryId> {
         let (stories, graph) = self.selection.remaining(plan);
         let chains = graph.chains(|at| (stories[at].total() - stories[at].done()).max(1));
         let chains: HashMap<&str, u64> =

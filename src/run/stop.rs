@@ -24,7 +24,8 @@ impl Workspace<'_> {
         let (on, by) = (self.story.to_string(), SAGA.to_owned());
         let question =
             Question { kind, on, text, options: Vec::new(), by, cause: Some(cause), subject };
-        match self.project.ask(question) {
+        let confirmed = self.seat.as_ref().map_or(Ok(()), |seat| seat.lease.confirm());
+        match confirmed.and_then(|()| self.project.ask(question)) {
             Ok(checkpoint) => checkpoint.to_error(),
             Err(error) => error,
         }
@@ -90,12 +91,18 @@ impl Workspace<'_> {
     }
 
     /// Closes saga's own checkpoints whose cause is gone. A person who runs the story again has
-    /// thereby answered those that only asked them to look.
-    pub fn close_outdated_stops(&self, by_person: bool) -> Result<()> {
+    /// thereby answered those that only asked them to look. Changed files can be judged only by
+    /// the clone that `has_files`.
+    pub fn close_outdated_stops(
+        &self,
+        is_rerun: impl Fn(&Checkpoint) -> bool,
+        has_files: bool,
+    ) -> Result<()> {
         let state = &self.project.state;
         for open in state.open_checkpoints()?.iter().filter(|open| open.story() == *self.story) {
             let outdated = match open.cause {
                 None => false,
+                Some(StopCause::ChangedGate | StopCause::ProtectedPath) if !has_files => false,
                 Some(StopCause::ChangedGate) => {
                     let changes = self.project.definitions(&self.story)?.1.into_iter();
                     changes.map(|c| (c.key, c.found)).collect::<BTreeMap<_, _>>() != open.subject
@@ -105,7 +112,7 @@ impl Workspace<'_> {
                     self.find_worktree().is_none()
                         || changed(self.project.config()?)? != open.subject
                 }
-                Some(_) => by_person,
+                Some(_) => is_rerun(open),
             };
             if outdated {
                 state.withdraw(&open.id)?;

@@ -4,12 +4,16 @@
 use std::collections::BTreeMap;
 
 use super::budget::StoryBudget;
+use super::fleet::{CLONE_BEHIND, Seat};
 use super::land::Landing;
 use super::{Agent, Event, Run, Verdict, Workspace};
 use crate::error::{Error, Result};
 use crate::pipeline::Part;
 use crate::plan::{Hold, TaskOutline};
-use crate::schema::{LandMode, Outcome, StopCause, StoryId, StoryResult, StoryRun, WorkerRecord};
+use crate::schema::{
+    Checkpoint, LandMode, Outcome, StopCause, StoryId, StoryResult, StoryRun, WorkerRecord,
+};
+use crate::state::{Lease, lease_lost};
 use crate::store::Definitions;
 use crate::sys;
 
@@ -22,14 +26,24 @@ pub(super) struct Worker<'a> {
 
 /// Works on a story until it lands or cannot go on.
 pub(super) fn work<'a>(run: &'a Run<'a>, story: &StoryId) -> Result<StoryResult> {
-    let state = &run.project.state;
-    let Some(_lease) = state.lease(story)? else {
+    let Some(lease) = run.project.state.lease(story)? else {
         let busy = Error::not_yet("busy", "it has a worker already")
             .help(format!("saga session logs -f {story}"));
         return run.result(story, Err(busy));
     };
+    work_leased(run, story, lease)
+}
+
+/// A worker's bug ends its story, and not the others.
+pub(super) fn guarded(work: impl FnOnce() -> Result<StoryResult>) -> Result<StoryResult> {
+    let crashed = |_| Err(Error::new("internal", "the worker crashed"));
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(crashed)
+}
+
+pub(super) fn work_leased(run: &Run, story: &StoryId, lease: Lease) -> Result<StoryResult> {
+    let state = &run.project.state;
     let (slot, _slot) = state.take_slot()?;
-    let (started, role) = (sys::now(), run.role(story)?);
+    let (started, role) = (state.now()?, run.role(story)?);
     let part = Part::of(run.project, story)?;
     let mut record = WorkerRecord {
         name: WorkerRecord::name_for(story, started),
@@ -38,6 +52,7 @@ pub(super) fn work<'a>(run: &'a Run<'a>, story: &StoryId) -> Result<StoryResult>
         runner: run.runner_name.clone(),
         agent: run.agent_name(story),
         pid: std::process::id().into(),
+        machine: state.is_coordinated().then(sys::machine_name),
         slot,
         started,
         ended: None,
@@ -50,8 +65,9 @@ pub(super) fn work<'a>(run: &'a Run<'a>, story: &StoryId) -> Result<StoryResult>
         mode: (!run.lands_only).then(|| role.mode.name.clone()),
     };
     let before = state.last_worker(story)?.and_then(|worker| worker.result);
-    state.put(&record.name, &record)?;
     let mut space = Workspace::new(run.project, story, &record.agent, run.reporter)?;
+    space.take_seat(&lease, &record, run.fleet_base.as_deref())?;
+    state.put_worker(&record)?;
     space.worker = Some(record.clone());
     space.checked_out.clone_from(&run.checked_out);
     let mut worker = Worker { run, space, name: record.name.clone(), budget: StoryBudget::start() };
@@ -60,11 +76,15 @@ pub(super) fn work<'a>(run: &'a Run<'a>, story: &StoryId) -> Result<StoryResult>
     let ending = worker.work().map_err(|error| worker.explain(error));
     run.reporter.report(story, &Event::Ended);
     let result = run.result(story, ending)?;
-    if !run.lands_only {
+    let lost_lease = result.code.as_deref() == Some("lease-lost");
+    if lost_lease {
+        worker.space.say(Event::Warning(lease_lost().to_string()))?;
+    } else if !run.lands_only {
         worker.space.tell_person(before.as_ref(), &result)?;
     }
-    (record.ended, record.result) = (Some(sys::now()), Some(result.clone()));
-    state.put(&record.name, &record)?;
+    (record.ended, record.result) = (Some(state.now()?), Some(result.clone()));
+    state.put_worker(&record)?;
+    worker.space.leave_seat(&record, lost_lease || run.stopped().is_some())?;
     state.clear_stop_request(&record.name)?;
     Ok(result)
 }
@@ -80,6 +100,7 @@ impl Worker<'_> {
                 return Err(crate::gate::interrupted());
             }
             self.space.commit_answers()?;
+            self.space.publish()?;
             let definitions = self.space.trusted()?;
             let (story, record) = (&definitions.outline, self.space.record()?);
             if let Some(open) = story.checkpoint() {
@@ -114,7 +135,13 @@ impl Worker<'_> {
     fn prepare(&self) -> Result<Option<Outcome>> {
         let space = &self.space;
         space.clear_dead_worker()?;
-        space.close_outdated_stops(self.run.by_person)?;
+        let asked_here = space.was_last_here()?;
+        space.take_over()?;
+        // In a fleet, a story that stopped on one clone is not run again by the next.
+        let is_rerun = |open: &Checkpoint| {
+            self.run.by_person && (space.seat.is_none() || open.opened < self.run.started)
+        };
+        space.close_outdated_stops(is_rerun, asked_here)?;
         let Definitions { outline, config, .. } = space.trusted()?;
         if outline.landed {
             return self.tidy().map(Some);
@@ -122,13 +149,17 @@ impl Worker<'_> {
         if let Some(open) = outline.checkpoint() {
             return Err(open.to_error());
         }
-        let base = space.choose_base(self.run.request.base.as_deref())?;
+        let base = space.choose_base(
+            self.run.fleet_base.as_ref().or(self.run.request.base.as_ref()).map(String::as_str),
+        )?;
         space.commit_plan(&base)?;
         self.require_blockers_on(&base)?;
         space.open_branch(&base)?;
         space.open_worktree(&config)?;
         if config.worktree().sync != Some(false)
             && !outline.is_complete()
+            // The branch on the remote could not follow a rebase.
+            && !space.seat.as_ref().is_some_and(Seat::has_pushed_work)
             && let Some(reason) = space.sync(&config)?
         {
             space.say(Event::Doing(format!("not rebased before work: {reason}")))?;
@@ -199,6 +230,7 @@ impl Worker<'_> {
             },
             failure => failure,
         };
+        space.publish()?;
         let landing = match (failure, mode) {
             (Some(failure), _) => Landing::Refused(failure),
             (None, Some(LandMode::None)) => return Ok(Ok(Outcome::Finished)),
@@ -228,6 +260,7 @@ impl Worker<'_> {
     }
 
     fn tidy(&self) -> Result<Outcome> {
+        self.space.publish_landing()?;
         if let Some(reason) = self.space.tidy()? {
             self.space
                 .say(Event::Warning(format!("the worktree and the branch stay: {reason}")))?;
@@ -268,6 +301,8 @@ impl Worker<'_> {
     fn explain(&self, error: Error) -> Error {
         match error.code() {
             _ if sys::signal::interrupted() => crate::gate::interrupted(),
+            _ if self.space.has_lost_lease() => lease_lost(),
+            CLONE_BEHIND => self.run.abort(error),
             "in-the-way" => {
                 let hint = error.hint().map(|hint| format!("; {hint}")).unwrap_or_default();
                 self.space.stop(

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 
+use super::fleet::Seat;
 use super::{Event, Reporter, WORKER_VARIABLE};
 use crate::error::{Error, IoContext, Result};
 use crate::git::{Checkout, Repo, branch_ref};
@@ -12,6 +13,12 @@ use crate::schema::{StoryId, StoryRun, WorkerRecord};
 use crate::store::Project;
 use crate::sys::signal::{self, Signal};
 use crate::sys::{Lock, fs, process_table};
+
+impl StoryRun {
+    pub(crate) fn blank(story: &StoryId, base: &str) -> Result<Self> {
+        crate::schema::from_value(serde_json::json!({"story": story, "base": base}))
+    }
+}
 
 pub struct Workspace<'a> {
     pub project: &'a Project,
@@ -24,6 +31,8 @@ pub struct Workspace<'a> {
     pub worker: Option<WorkerRecord>,
     /// The default base.
     pub checked_out: Option<String>,
+    /// The worker's place in a fleet, if there is a coordinator.
+    pub(super) seat: Option<Seat<'a>>,
 }
 
 impl<'a> Workspace<'a> {
@@ -43,6 +52,7 @@ impl<'a> Workspace<'a> {
             reporter,
             worker: None,
             checked_out: repo.main.branch()?,
+            seat: None,
         })
     }
 
@@ -101,11 +111,16 @@ impl<'a> Workspace<'a> {
         fs::append(&log)?.write_all(format!("\n== saga: {text}\n").as_bytes()).cannot("write", &log)
     }
 
-    /// Whether a person has asked this worker, or its whole run, to stop.
+    /// Whether a person has asked this worker, or its whole run, to stop; or it has lost its lease.
     pub fn is_cancelled(&self) -> bool {
         let asked = |name: &str| self.project.state.is_stop_requested(name);
         signal::interrupted()
+            || self.has_lost_lease()
             || self.worker.as_ref().is_some_and(|w| asked(&w.name) || asked(&w.run))
+    }
+
+    pub fn has_lost_lease(&self) -> bool {
+        self.seat.as_ref().is_some_and(|seat| seat.lease.is_lost())
     }
 
     /// The environment of agents, gates and set-up commands.
@@ -195,9 +210,7 @@ impl<'a> Workspace<'a> {
         let old: Option<StoryRun> = state.get(&self.story)?;
         let mut record = match old.clone() {
             Some(record) => StoryRun { base: base.to_owned(), ..record },
-            None => {
-                crate::schema::from_value(serde_json::json!({"story": self.story, "base": base}))?
-            }
+            None => StoryRun::blank(&self.story, base)?,
         };
         let head = self.repo.branch_tip(&self.branch())?;
         match self.project.progress(&self.story, Some(&record), head.as_deref())? {

@@ -216,8 +216,7 @@ impl Workspace<'_> {
                 Some(_) => self.repo.branch_tip(&base)?,
                 None => landed,
             };
-            let kept = serde_json::json!({"story": self.story, "base": base});
-            let kept = StoryRun { spend, pr, landed, ..crate::schema::from_value(kept)? };
+            let kept = StoryRun { spend, pr, landed, ..StoryRun::blank(&self.story, &base)? };
             self.project.state.put(&self.story, &kept)?;
         }
         Ok(None)

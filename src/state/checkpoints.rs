@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Record, State};
+use super::{Change, Record, State, Turn};
 use crate::error::{Error, Result};
 use crate::schema::{Checkpoint, CheckpointType, Compiled, Resolution, Shape, StopCause};
-use crate::sys;
 
 /// The name under which saga itself opens and withdraws checkpoints.
 pub const SAGA: &str = "saga";
 
 impl Record for Checkpoint {
     const FOLDER: &'static str = "checkpoints";
+    const SHARED: bool = true;
 }
 
 /// Answered checkpoints are kept apart, so that no command reads them to learn what is held.
@@ -32,6 +32,7 @@ impl Shape for Answered {
 
 impl Record for Answered {
     const FOLDER: &'static str = "answered";
+    const SHARED: bool = true;
 }
 
 /// A checkpoint that has no id yet.
@@ -117,7 +118,7 @@ impl State {
 
     /// Opens a checkpoint, unless the same question is open already. Says whether it is new.
     pub fn ask(&self, question: Question) -> Result<(Checkpoint, bool)> {
-        let _turn = self.lock(Checkpoint::FOLDER)?;
+        let turn = self.turn(Checkpoint::FOLDER)?;
         let Question { kind, on, text, options, by, cause, subject } = question;
         let same =
             |open: &Checkpoint| open.on == on && open.question == text && open.subject == subject;
@@ -133,12 +134,12 @@ impl State {
             question: text,
             options,
             opened_by: by,
-            opened: sys::now(),
+            opened: self.now()?,
             cause,
             subject,
             resolution: None,
         };
-        self.put(&checkpoint.id, &checkpoint)?;
+        self.shared().write(&[Change::put(&checkpoint.id, &checkpoint)?], Some(&turn))?;
         Ok((checkpoint, true))
     }
 
@@ -151,15 +152,16 @@ impl State {
     ) -> Result<Vec<String>> {
         let mut reinstated = Vec::new();
         for checkpoint in checkpoints {
-            let _turn = self.lock("answers")?;
+            let turn = self.turn("answers")?;
             // An open one that cannot be read has been tampered with as well.
             let intact = self
                 .get::<Checkpoint>(&checkpoint.id)
                 .is_ok_and(|now| now.as_ref() == Some(checkpoint));
             let answered = self.get::<Answered>(&checkpoint.id).ok().flatten();
             if !intact && !answered.map_or(Ok(false), |answered| is_real(&answered.0))? {
-                self.delete::<Answered>(&checkpoint.id)?;
-                self.put(&checkpoint.id, checkpoint)?;
+                let id = &checkpoint.id;
+                let changes = [Change::delete::<Answered>(id), Change::put(id, checkpoint)?];
+                self.shared().write(&changes, Some(&turn))?;
                 reinstated.push(checkpoint.id.clone());
             }
         }
@@ -168,19 +170,18 @@ impl State {
 
     /// Takes an answer from history into the records.
     pub fn adopt_answer(&self, answered: &Checkpoint) -> Result<()> {
-        let _turn = self.lock("answers")?;
+        let turn = self.turn("answers")?;
         let open = self.open_checkpoints()?.into_iter().find(|open| open.is_same(answered));
         let key = open
             .as_ref()
             .map_or(format!("history-{}", answered.opened.as_millisecond()), |o| o.id.clone());
-        self.put(&key, &Answered(answered.clone()))?;
-        open.map_or(Ok(()), |open| self.delete::<Checkpoint>(&open.id))
+        self.close(&key, answered, &turn)
     }
 
     /// Closes a checkpoint that needs no answer any more.
     pub fn withdraw(&self, id: &str) -> Result<()> {
         let resolution =
-            Resolution { by: SAGA.to_owned(), at: sys::now(), answer: None, rejected: false };
+            Resolution { by: SAGA.to_owned(), at: self.now()?, answer: None, rejected: false };
         self.answer(id, resolution, |_| Ok(())).map(drop)
     }
 
@@ -191,7 +192,7 @@ impl State {
         resolution: Resolution,
         apply: impl FnOnce(&mut Checkpoint) -> Result<()>,
     ) -> Result<Checkpoint> {
-        let _turn = self.lock("answers")?;
+        let turn = self.turn("answers")?;
         let Some(mut checkpoint) = self.open_checkpoints()?.into_iter().find(|open| open.id == id)
         else {
             let answered = self.keys::<Answered>()?.iter().any(|key| key == id);
@@ -201,8 +202,13 @@ impl State {
         };
         checkpoint.resolution = Some(resolution);
         apply(&mut checkpoint)?;
-        self.put(id, &Answered(checkpoint.clone()))?;
-        self.delete::<Checkpoint>(id)?;
+        self.close(id, &checkpoint, &turn)?;
         Ok(checkpoint)
+    }
+
+    fn close(&self, key: &str, answered: &Checkpoint, turn: &Turn) -> Result<()> {
+        let changes =
+            [Change::put(key, &Answered(answered.clone()))?, Change::delete::<Checkpoint>(key)];
+        self.shared().write(&changes, Some(turn))
     }
 }

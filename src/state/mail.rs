@@ -2,6 +2,7 @@
 //!
 //! A message is unread while it lies in `inbox/<name>/`, and reading moves it to
 //! `archive/<name>/`. A broadcast stays in `inbox/broadcast/`, and reading copies it.
+//! With a coordinator, new messages are its records, under the same names; files still count.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use std::path::{Path, PathBuf};
 use jiff::{SignedDuration, Timestamp};
 
 use super::letter::{self, Envelope};
-use super::{HUMAN, State};
+use super::{Change, HUMAN, Record, State, Turn};
 use crate::error::{IoContext, Result};
 use crate::git::message::one_line;
 use crate::plan::layout::MESSAGES;
@@ -20,6 +21,11 @@ use crate::sys::{self, Lock};
 pub const BROADCAST: &str = "broadcast";
 const LOCK: &str = "mail";
 const TIME_IN_ID: &str = "%Y%m%dT%H%M%S%.6fZ";
+
+impl Record for Message {
+    const FOLDER: &'static str = "mail";
+    const SHARED: bool = true;
+}
 
 pub struct Mail<'a> {
     root: &'a Path,
@@ -40,9 +46,15 @@ pub struct Draft<'a> {
 pub struct Item {
     folder: String,
     name: String,
+    /// It is in the coordinator, and there is no such file.
+    is_shared: bool,
 }
 
 impl Item {
+    fn key(&self) -> String {
+        format!("{}/{}", self.folder, self.name)
+    }
+
     fn file(&self) -> String {
         format!("{MESSAGES}/{}/{}", self.folder, self.name)
     }
@@ -87,8 +99,7 @@ impl<'a> Mail<'a> {
 
     pub fn send(&self, draft: &Draft) -> Result<Message> {
         let (from, to) = (AgentName::new(draft.from)?, AgentName::new(draft.to)?);
-        let _turn = self.state.lock(LOCK)?;
-        self.dir()?;
+        let turn = self.state.turn(LOCK)?;
         let outbox = format!("outbox/{from}");
         let timestamp = self.next_time(&outbox)?;
         let message = Message {
@@ -108,12 +119,21 @@ impl<'a> Mail<'a> {
         if text.len() as u64 > FILE_LIMIT {
             return Err(fs::too_large(FILE_LIMIT));
         }
-        for (folder, survive) in
-            [(format!("inbox/{to}"), Survive::PowerLoss), (outbox, Survive::Kill)]
-        {
-            let file = Item { folder, name: format!("{}.md", message.id) }.file();
+        let (name, is_shared) = (format!("{}.md", message.id), self.state.is_coordinated());
+        let [received, sent] = [format!("inbox/{to}"), outbox].map(|folder| Item {
+            folder,
+            name: name.clone(),
+            is_shared,
+        });
+        if is_shared {
+            let changes =
+                [Change::put(&received.key(), &message)?, Change::put(&sent.key(), &message)?];
+            return self.state.shared().write(&changes, Some(&turn)).map(|()| message);
+        }
+        self.dir()?;
+        for (item, survive) in [(received, Survive::PowerLoss), (sent, Survive::Kill)] {
             fs::write(
-                &sys::confine(self.root, &file)?,
+                &sys::confine(self.root, &item.file())?,
                 text.as_bytes(),
                 &self.state.scratch(),
                 survive,
@@ -124,9 +144,10 @@ impl<'a> Mail<'a> {
 
     /// Later than the sender's last message, even if the clock has been set back.
     fn next_time(&self, outbox: &str) -> Result<Timestamp> {
-        let last = self.items(outbox)?.iter().rev().find_map(Item::time);
+        let (now, last) =
+            (self.state.now()?, self.items(outbox)?.iter().rev().find_map(Item::time));
         let last = last.and_then(|last| last.checked_add(SignedDuration::from_micros(1)).ok());
-        Ok(last.map_or(sys::now(), |last| last.max(sys::now())))
+        Ok(last.map_or(now, |last| last.max(now)))
     }
 
     /// The files that a name has not read. This parses none of them.
@@ -154,7 +175,7 @@ impl<'a> Mail<'a> {
     /// The unread messages. No send is half-way meanwhile, so none shows before an earlier one.
     pub fn inbox(&self, name: &str, alias: Option<&str>) -> Result<Contents> {
         let _reading = Lock::shared_if_present(&self.state.lock_path(LOCK))?;
-        Ok(self.open(self.unread(name, alias)?))
+        self.open(self.unread(name, alias)?)
     }
 
     /// Hands the unread messages of `name`, and of its `alias`, to `choose`, and marks as read as
@@ -168,7 +189,7 @@ impl<'a> Mail<'a> {
     ) -> Result<Vec<Message>> {
         let unread = || self.unread(name, alias);
         // Most calls come from a hook and find nothing, and need no lock for that.
-        let turn = if unread()?.is_empty() { None } else { Some(self.state.lock(LOCK)?) };
+        let turn = if unread()?.is_empty() { None } else { Some(self.state.turn(LOCK)?) };
         let mut items = if turn.is_some() { unread()? } else { Vec::new() };
         // The names of saga's own files give their ids and their order, so few need parsing.
         items.sort_by(|a, b| a.name.cmp(&b.name));
@@ -178,10 +199,14 @@ impl<'a> Mail<'a> {
             Wanted::Oldest(count) => earlier.next() < Some(count),
             Wanted::Id(id) => item.name.contains(id),
         });
-        let mut contents = self.open(items);
+        let mut contents = self.open(items)?;
         let chosen = choose(&mut contents)?;
         let taken = contents.messages.into_iter().take(chosen);
-        taken.map(|(item, message)| self.mark_read(name, &item).map(|()| message)).collect()
+        taken
+            .map(|(item, message)| {
+                self.mark_read(name, &item, &message, turn.as_ref()).map(|()| message)
+            })
+            .collect()
     }
 
     /// Its name once it is read. A person may well use one file name again for another message.
@@ -197,7 +222,18 @@ impl<'a> Mail<'a> {
         stamp.map_or(item.name.clone(), |at| format!("{}@{}", at.as_microsecond(), item.name))
     }
 
-    fn mark_read(&self, name: &str, item: &Item) -> Result<()> {
+    fn mark_read(
+        &self,
+        name: &str,
+        item: &Item,
+        message: &Message,
+        turn: Option<&Turn>,
+    ) -> Result<()> {
+        if item.is_shared {
+            let mut changes = vec![Change::put(&format!("archive/{name}/{}", item.name), message)?];
+            changes.extend((!item.is_broadcast()).then(|| Change::delete::<Message>(&item.key())));
+            return self.state.shared().write(&changes, turn);
+        }
         self.dir()?;
         let source = sys::confine(self.root, &item.file())?;
         let place =
@@ -217,15 +253,35 @@ impl<'a> Mail<'a> {
         for kind in ["inbox", "archive", "outbox"] {
             let names = fs::list(&sys::confine(self.root, &format!("{MESSAGES}/{kind}"))?)?;
             for (name, _) in names.into_iter().filter(|(_, kind)| !kind.is_file()) {
-                items.extend(self.items(&format!("{kind}/{name}"))?);
+                items.extend(self.files(&format!("{kind}/{name}"))?);
             }
         }
+        items.extend(self.shared_items("")?);
         let mut seen = HashSet::new();
         items.retain(|item| item.time().is_none() || seen.insert(item.name.clone()));
-        Ok(self.open(items))
+        self.open(items)
     }
 
     fn items(&self, folder: &str) -> Result<Vec<Item>> {
+        Ok(self
+            .files(folder)?
+            .into_iter()
+            .chain(self.shared_items(&format!("{folder}/"))?)
+            .collect())
+    }
+
+    fn shared_items(&self, prefix: &str) -> Result<Vec<Item>> {
+        if !self.state.is_coordinated() {
+            return Ok(Vec::new());
+        }
+        let item = |key: &String| {
+            let (folder, name) = key.rsplit_once('/')?;
+            Some(Item { folder: folder.to_owned(), name: name.to_owned(), is_shared: true })
+        };
+        Ok(self.state.shared().keys(Message::FOLDER, prefix)?.iter().filter_map(item).collect())
+    }
+
+    fn files(&self, folder: &str) -> Result<Vec<Item>> {
         let files =
             fs::list(&sys::confine(self.root, &format!("{MESSAGES}/{folder}"))?)?.into_iter();
         // What an editor leaves beside a file is no message.
@@ -234,19 +290,23 @@ impl<'a> Mail<'a> {
                 && ![".tmp", ".swp", ".bak", "~"].iter().any(|end| name.ends_with(end))
         };
         let names = files.map(|(name, _)| name).filter(|name| is_message(name));
-        Ok(names.map(|name| Item { folder: folder.to_owned(), name }).collect())
+        Ok(names.map(|name| Item { folder: folder.to_owned(), name, is_shared: false }).collect())
     }
 
-    fn open(&self, items: Vec<Item>) -> Contents {
-        let mut contents = Contents::default();
-        for item in items {
+    fn open(&self, items: Vec<Item>) -> Result<Contents> {
+        let (shared, files): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| item.is_shared);
+        let found = self.state.get_each(&shared.iter().map(Item::key).collect::<Vec<_>>())?;
+        let messages =
+            shared.into_iter().zip(found).filter_map(|(item, message)| Some((item, message?)));
+        let mut contents = Contents { messages: messages.collect(), problems: Vec::new() };
+        for item in files {
             match self.read(&item) {
                 Ok(message) => contents.messages.extend(message.map(|message| (item, message))),
                 Err(error) => contents.problems.push(Problem::error(&error.in_file(item.file()))),
             }
         }
         contents.messages.sort_by(|(_, a), (_, b)| (a.timestamp, &a.id).cmp(&(b.timestamp, &b.id)));
-        contents
+        Ok(contents)
     }
 
     /// `None` for an empty file, which somebody is still writing.

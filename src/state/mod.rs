@@ -1,31 +1,45 @@
 //! What workers share beside the plan: claims, leases, workers' records, checkpoints and mail.
 //!
-//! Everything here is built on the few methods of [`State`]: records by key, and named locks.
+//! Everything here is built on a [`Backend`]: this clone's files, and for what a fleet shares
+//! perhaps PostgreSQL.
 
+mod backend;
 mod checkpoints;
 mod claims;
+#[cfg(test)]
+mod contract;
+mod files;
+mod handover;
 mod letter;
 mod mail;
 mod modes;
+pub mod postgres;
 mod workers;
 
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+
+use backend::{Backend, Change};
+pub use backend::{Turn, lease_lost};
 pub use checkpoints::{Question, SAGA};
+use files::Files;
 pub use mail::{BROADCAST, Draft, Mail, Wanted};
+use postgres::Coordinator;
 pub use workers::Lease;
 
 use crate::error::{Error, Result};
 use crate::schema::{self, Guard, Shape, StoryRun};
-use crate::sys::Lock;
-use crate::sys::fs::{self, MIB, Survive};
+use crate::sys::Watcher;
 
 /// The name of the person, and of any caller who gives none.
 pub const HUMAN: &str = "human";
 
-/// A kind of record, and the folder that holds one file for each key.
+/// A kind of record, and the folder that holds one for each key.
 pub trait Record: Shape {
     const FOLDER: &'static str;
+    /// Whether a coordinator keeps it, if there is one.
+    const SHARED: bool = false;
 }
 
 impl Record for StoryRun {
@@ -37,60 +51,92 @@ impl Record for Guard {
 }
 
 pub struct State {
-    dir: PathBuf,
-    /// Outside a repository the folder lies among the user's files, and must ignore itself.
-    self_ignoring: bool,
+    files: Files,
+    coordinator: Option<&'static Coordinator>,
 }
 
 impl State {
     pub fn in_git_dir(dir: PathBuf) -> Self {
-        Self { dir, self_ignoring: false }
+        Self { files: Files { dir, self_ignoring: false }, coordinator: None }
     }
 
     pub fn in_project(dir: PathBuf) -> Self {
-        Self { dir, self_ignoring: true }
+        Self { files: Files { dir, self_ignoring: true }, coordinator: None }
+    }
+
+    pub fn coordinated_by(&self, coordinator: Option<&'static Coordinator>) -> Self {
+        Self { files: self.files.clone(), coordinator }
+    }
+
+    /// What this clone knows by itself, which takes no server to learn.
+    pub fn here(&self) -> Self {
+        self.coordinated_by(None)
+    }
+
+    pub fn coordinator(&self) -> Option<&'static Coordinator> {
+        self.coordinator
+    }
+
+    pub fn is_coordinated(&self) -> bool {
+        self.coordinator.is_some()
     }
 
     pub fn dir(&self) -> &Path {
-        &self.dir
+        &self.files.dir
     }
 
     pub fn scratch(&self) -> PathBuf {
-        self.dir.join("tmp")
+        self.files.scratch()
     }
 
     pub fn transcripts(&self) -> PathBuf {
-        self.dir.join("transcripts")
+        self.dir().join("transcripts")
+    }
+
+    /// The time for anything that another machine compares.
+    pub fn now(&self) -> Result<Timestamp> {
+        self.shared().now()
+    }
+
+    /// Wakes for changes below these folders, and for any in the coordinator.
+    pub fn watcher(&self, dirs: &[&Path]) -> Watcher {
+        let watcher = Watcher::new(dirs);
+        if let Some(coordinator) = self.coordinator {
+            coordinator.subscribe(watcher.waker(), |_| true);
+        }
+        watcher
     }
 
     pub fn get<T: Record>(&self, key: &str) -> Result<Option<T>> {
-        let path = self.path::<T>(key);
-        let read = || fs::read(&path, 256 * MIB)?.map(|bytes| schema::load(&bytes)).transpose();
-        let named = |error: Error| {
-            error
-                .in_file(path.to_string_lossy())
-                .help("saga keeps this file; mend it, or delete it")
+        Ok(self.get_each(&[key.to_owned()])?.pop().flatten())
+    }
+
+    pub fn get_each<T: Record>(&self, keys: &[String]) -> Result<Vec<Option<T>>> {
+        let home = self.home::<T>();
+        let load = |(key, bytes): (&String, Option<Vec<u8>>)| {
+            let named = |error: Error| {
+                let error = error.in_file(home.place(T::FOLDER, key));
+                error.help("saga keeps this record; mend it, or delete it")
+            };
+            bytes.map(|bytes| Ok(schema::load(&bytes).map_err(named)?.value)).transpose()
         };
-        Ok(read().map_err(named)?.map(|loaded| loaded.value))
+        keys.iter().zip(home.read(T::FOLDER, keys)?).map(load).collect()
     }
 
     pub fn put<T: Record>(&self, key: &str, record: &T) -> Result<()> {
-        self.prepare()?;
-        let text = schema::to_text(record)?;
-        fs::write(&self.path::<T>(key), text.as_bytes(), &self.scratch(), Survive::PowerLoss)
+        self.home::<T>().write(&[Change::put(key, record)?], None)
     }
 
     pub fn delete<T: Record>(&self, key: &str) -> Result<()> {
-        fs::remove(&self.path::<T>(key))
+        self.home::<T>().write(&[Change::delete::<T>(key)], None)
     }
 
     pub fn keys<T: Record>(&self) -> Result<Vec<String>> {
-        let files = fs::list(&self.dir.join(T::FOLDER))?.into_iter();
-        Ok(files.filter_map(|(name, _)| Some(name.strip_suffix(".json")?.to_owned())).collect())
+        self.home::<T>().keys(T::FOLDER, "")
     }
 
     pub fn all<T: Record>(&self) -> Result<Vec<T>> {
-        self.keys::<T>()?.iter().filter_map(|key| self.get(key).transpose()).collect()
+        Ok(self.get_each(&self.keys::<T>()?)?.into_iter().flatten().collect())
     }
 
     /// Reads, changes and writes a record, while no other update of it runs. `None` is no record.
@@ -99,42 +145,46 @@ impl State {
         key: &str,
         change: impl FnOnce(&mut Option<T>) -> Result<R>,
     ) -> Result<R> {
-        let _turn = self.lock(&format!("{}.{key}", T::FOLDER))?;
+        let home = self.home::<T>();
+        let turn = home.lock(&format!("{}.{key}", T::FOLDER))?;
         let before = self.get::<T>(key)?;
         let mut after = before.clone();
         let result = change(&mut after)?;
         match &after {
             _ if after == before => {}
-            Some(record) => self.put(key, record)?,
-            None => self.delete::<T>(key)?,
+            Some(record) => home.write(&[Change::put(key, record)?], Some(&turn))?,
+            None => home.write(&[Change::delete::<T>(key)], Some(&turn))?,
         }
         Ok(result)
     }
 
-    /// Waits for a lock.
-    pub fn lock(&self, name: &str) -> Result<Lock> {
-        self.prepare()?;
-        Lock::exclusive(&self.lock_path(name))
+    /// Waits for a lock that holds for every machine.
+    pub fn turn(&self, name: &str) -> Result<Turn> {
+        self.shared().lock(name)
     }
 
-    pub fn try_lock(&self, name: &str) -> Result<Option<Lock>> {
-        self.prepare()?;
-        Lock::try_exclusive(&self.lock_path(name))
+    /// Waits for a lock that holds in this clone.
+    pub fn lock(&self, name: &str) -> Result<Turn> {
+        self.files.lock(name)
+    }
+
+    pub fn try_lock(&self, name: &str) -> Result<Option<Turn>> {
+        self.files.try_lock(&[name.to_owned()])
     }
 
     pub fn is_locked(&self, name: &str) -> Result<bool> {
-        Lock::is_held(&self.lock_path(name))
+        self.files.is_locked(name)
     }
 
     pub fn lock_path(&self, name: &str) -> PathBuf {
-        self.dir.join("locks").join(name)
+        self.files.lock_path(name)
     }
 
-    fn path<T: Record>(&self, key: &str) -> PathBuf {
-        self.dir.join(T::FOLDER).join(format!("{key}.json"))
+    fn shared(&self) -> &dyn Backend {
+        self.coordinator.as_ref().map_or(&self.files, |coordinator| coordinator)
     }
 
-    fn prepare(&self) -> Result<()> {
-        if self.self_ignoring { fs::make_ignored_dir(&self.dir) } else { Ok(()) }
+    fn home<T: Record>(&self) -> &dyn Backend {
+        if T::SHARED { self.shared() } else { &self.files }
     }
 }

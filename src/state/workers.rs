@@ -3,18 +3,39 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Record, State};
+use super::{Record, State, Turn};
 use crate::error::Result;
-use crate::schema::{Spend, WorkerRecord};
-use crate::sys::{Lock, fs};
+use crate::schema::{Spend, StopOrder, WorkerRecord};
+use crate::sys::fs;
+
+const LEASE: &str = "lease.";
+const RUN: &str = "runs/";
 
 impl Record for WorkerRecord {
     const FOLDER: &'static str = "workers";
+    const SHARED: bool = true;
 }
 
-/// A story's lease, which ends with its process.
+impl Record for StopOrder {
+    const FOLDER: &'static str = "stops";
+    const SHARED: bool = true;
+}
+
+/// The right to work on a story, or the sign that a run is alive. It ends with its process.
 pub struct Lease {
-    _lock: Lock,
+    _here: Turn,
+    everywhere: Option<Turn>,
+}
+
+impl Lease {
+    pub fn is_lost(&self) -> bool {
+        self.everywhere.as_ref().is_some_and(Turn::is_lost)
+    }
+
+    /// An error unless it is held at this very moment.
+    pub fn confirm(&self) -> Result<()> {
+        self.everywhere.as_ref().map_or(Ok(()), Turn::confirm)
+    }
 }
 
 impl State {
@@ -22,20 +43,36 @@ impl State {
     pub fn lease(&self, story: &str) -> Result<Option<Lease>> {
         // Somebody who asks whether the lease is held holds it for that moment.
         for _ in 0..10 {
-            if let Some(lock) = self.try_lock(&lease_name(story))? {
-                return Ok(Some(Lease { _lock: lock }));
+            if let Some((_, lease)) = self.lease_first(&[story])? {
+                return Ok(Some(lease));
             }
             std::thread::sleep(Duration::from_millis(10));
         }
         Ok(None)
     }
 
-    pub fn is_leased(&self, story: &str) -> Result<bool> {
-        self.is_locked(&lease_name(story))
+    /// The position and the lease of the first of these stories that has no worker.
+    pub fn lease_first(&self, stories: &[&str]) -> Result<Option<(usize, Lease)>> {
+        let names: Vec<String> = stories.iter().map(|story| format!("{LEASE}{story}")).collect();
+        let Some(turn) = self.shared().try_lock(&names)? else { return Ok(None) };
+        let position = names.iter().position(|name| *name == turn.name);
+        let lease = match self.is_coordinated() {
+            true => self.try_lock(&turn.name)?.map(|_here| Lease { _here, everywhere: Some(turn) }),
+            false => Some(Lease { _here: turn, everywhere: None }),
+        };
+        Ok(position.zip(lease))
     }
 
-    /// The lowest number that no live worker has, and the lock that reserves it.
-    pub fn take_slot(&self) -> Result<(u64, Lock)> {
+    pub fn is_leased(&self, story: &str) -> Result<bool> {
+        self.shared().is_locked(&format!("{LEASE}{story}"))
+    }
+
+    pub fn leased_stories(&self) -> Result<Vec<String>> {
+        self.shared().locked(LEASE)
+    }
+
+    /// The lowest number that no live worker in this clone has, and the lock that reserves it.
+    pub fn take_slot(&self) -> Result<(u64, Turn)> {
         let mut slot = 0;
         loop {
             if let Some(lock) = self.try_lock(&format!("slot.{slot}"))? {
@@ -45,12 +82,19 @@ impl State {
         }
     }
 
+    /// A copy stays in the clone, so that a hook needs no server to know its worker.
+    pub fn put_worker(&self, worker: &WorkerRecord) -> Result<()> {
+        self.here().put(&worker.name, worker)?;
+        if self.is_coordinated() { self.put(&worker.name, worker) } else { Ok(()) }
+    }
+
     /// The story's newest worker, alive or not.
     pub fn last_worker(&self, story: &str) -> Result<Option<WorkerRecord>> {
         let prefix = worker_name_prefix(story);
         let started = |name: &String| name.strip_prefix(&prefix)?.parse::<i64>().ok();
-        let names = self.keys::<WorkerRecord>()?.into_iter().filter(|name| started(name).is_some());
-        names.max_by_key(started).map_or(Ok(None), |name| self.get(&name))
+        let names = self.shared().keys(WorkerRecord::FOLDER, &prefix)?.into_iter();
+        let newest = names.filter(|name| started(name).is_some()).max_by_key(started);
+        newest.map_or(Ok(None), |name| self.get(&name))
     }
 
     pub fn live_worker(&self, story: &str) -> Result<Option<WorkerRecord>> {
@@ -62,40 +106,46 @@ impl State {
 
     /// The live worker that this process descends from.
     pub fn worker_above(&self) -> Result<Option<WorkerRecord>> {
-        let lock = crate::sys::supervisor::lock_above(&self.dir);
+        let lock = crate::sys::supervisor::lock_above(self.dir());
         let story =
             lock.as_ref().and_then(|lock| lock.file_name()?.to_str()?.strip_prefix("processes."));
-        story.map_or(Ok(None), |story| self.live_worker(story))
+        story.map_or(Ok(None), |story| self.here().live_worker(story))
     }
 
-    /// Marks a run as alive, for as long as the lock is held.
-    pub fn begin_run(&self, name: &str) -> Result<Lock> {
-        self.lock(&format!("runs/{name}"))
+    /// Marks a run as alive, for as long as the lease is held.
+    pub fn begin_run(&self, name: &str) -> Result<Lease> {
+        let name = format!("{RUN}{name}");
+        let everywhere = self.is_coordinated().then(|| self.turn(&name)).transpose()?;
+        Ok(Lease { _here: self.lock(&name)?, everywhere })
+    }
+
+    /// Marks a run as alive again, after its machine was silent for too long.
+    pub fn revive_run(&self, lease: &mut Lease) -> Result<()> {
+        if let Some(turn) = lease.everywhere.as_mut().filter(|turn| turn.is_lost()) {
+            *turn = self.turn(&turn.name)?;
+        }
+        Ok(())
     }
 
     pub fn has_run_begun(&self, name: &str) -> bool {
-        self.lock_path(&format!("runs/{name}")).exists()
+        self.lock_path(&format!("{RUN}{name}")).exists()
     }
 
     pub fn is_run_alive(&self, name: &str) -> Result<bool> {
-        self.is_locked(&format!("runs/{name}"))
+        self.shared().is_locked(&format!("{RUN}{name}"))
     }
 
     pub fn live_runs(&self) -> Result<Vec<String>> {
-        let mut live = Vec::new();
-        for (name, _) in fs::list(&self.lock_path("runs"))? {
-            live.extend(self.is_run_alive(&name)?.then_some(name));
-        }
-        Ok(live)
+        self.shared().locked(RUN)
     }
 
     /// Removes scratch files and marks of runs that are a day old, and so were left by a kill.
     pub fn sweep(&self) -> Result<()> {
         const DAY: Duration = Duration::from_secs(24 * 3600);
-        if !self.live_runs()?.is_empty() {
+        if !self.here().live_runs()?.is_empty() {
             return Ok(());
         }
-        for dir in [self.scratch(), self.lock_path("runs"), self.dir.join("stops")] {
+        for dir in [self.scratch(), self.lock_path("runs"), self.dir().join("stops")] {
             for entry in std::fs::read_dir(dir).into_iter().flatten().flatten() {
                 let age = entry.metadata().and_then(|file| file.modified()).map(|at| at.elapsed());
                 if matches!(age, Ok(Ok(age)) if age > DAY) {
@@ -109,15 +159,29 @@ impl State {
     /// Asks a worker or a whole run to stop. A request, not a signal, because a process id may
     /// have passed to a stranger.
     pub fn request_stop(&self, name: &str) -> Result<()> {
-        fs::append(&self.dir.join("stops").join(name)).map(drop)
+        if self.is_coordinated() {
+            return self.put(name, &StopOrder { at: self.now()? });
+        }
+        fs::append(&self.dir().join("stops").join(name)).map(drop)
+    }
+
+    /// Takes from the coordinator the requests that are meant for this clone.
+    pub fn collect_stop_requests(&self, is_meant: impl Fn(&str) -> Result<bool>) -> Result<()> {
+        for name in self.keys::<StopOrder>()? {
+            if is_meant(&name)? {
+                self.here().request_stop(&name)?;
+                self.delete::<StopOrder>(&name)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn is_stop_requested(&self, name: &str) -> bool {
-        self.dir.join("stops").join(name).exists()
+        self.dir().join("stops").join(name).exists()
     }
 
     pub fn clear_stop_request(&self, name: &str) -> Result<()> {
-        fs::remove(&self.dir.join("stops").join(name))
+        fs::remove(&self.dir().join("stops").join(name))
     }
 
     /// Held, shared, by every supervisor of the story's agents and gates.
@@ -127,7 +191,7 @@ impl State {
 
     /// The raw output of a worker's agents.
     pub fn log_path(&self, worker: &str) -> PathBuf {
-        self.dir.join("logs").join(format!("{worker}.log"))
+        self.dir().join("logs").join(format!("{worker}.log"))
     }
 }
 
@@ -152,8 +216,4 @@ impl Spend {
 
 fn worker_name_prefix(story: &str) -> String {
     format!("saga-story-{story}-")
-}
-
-fn lease_name(story: &str) -> String {
-    format!("lease.{story}")
 }

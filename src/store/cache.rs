@@ -20,6 +20,8 @@ use crate::sys::stamps::{Stamp, digest};
 const FILE: &str = ".saga/cache/outlines";
 /// An entry's key, checksum and length, each as eight bytes.
 const HEAD: usize = 24;
+/// A plan of a few dozen tasks is read as fast as its cache would be, and gets none.
+const SMALLEST: usize = 4096;
 
 /// A value that is kept in a shorter form.
 pub trait Cached: Sized {
@@ -113,7 +115,7 @@ impl<'a> Cache<'a> {
         let mut bytes = self.new.into_inner().ok().filter(|new| !new.is_empty())?;
         let used = self.old.values().filter(|(_, used)| used.load(Relaxed));
         used.for_each(|(entry, _)| bytes.extend_from_slice(entry));
-        Some(bytes)
+        Some(bytes).filter(|bytes| bytes.len() >= SMALLEST)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::Project;
 use crate::error::Result;
 use crate::git::message::shorten;
-use crate::schema::{Checkpoint, MessageType, StoryRun};
+use crate::schema::{Checkpoint, Handover, MessageType, StoryRun};
 use crate::state::{Draft, HUMAN, Question};
 
 impl Project {
@@ -40,11 +40,12 @@ impl Project {
             if self.target(on).is_err() || answered.is_withdrawn() {
                 return Ok(cause.is_some() || self.target(on).is_err());
             }
+            let shared = self.state.get::<Handover>(story)?.map(|handover| handover.answers);
             let pending = self.state.get::<StoryRun>(story)?.map(|record| record.answers);
             let plan = self.plan(super::Scope::Story(story))?;
             let journal =
                 plan.story(story).map_or(Ok(String::new()), |story| self.journal(story))?;
-            Ok(pending.iter().flatten().any(|other| other == answered)
+            Ok(shared.iter().chain(&pending).flatten().any(|other| other == answered)
                 || journal
                     .lines()
                     .any(|line| line.trim_end().ends_with(&format!(" answered {id}"))))

@@ -23,6 +23,7 @@ pub use transaction::Edit;
 
 use crate::error::{Error, Result};
 use crate::git::Repo;
+use crate::state::postgres::Coordinator;
 use crate::state::{Mail, State};
 
 pub struct Project {
@@ -47,6 +48,15 @@ impl Project {
     /// For a server, which reads the same plan again and again.
     pub fn remembering(self, memory: &Memory) -> Self {
         Self { memory: Some(memory.clone()), ..self }
+    }
+
+    /// With the coordinator that was chosen, or that a run in this clone uses, if there is one.
+    pub fn coordinated(self) -> Result<Self> {
+        // Settings that cannot be read are reported by whatever needs them.
+        let lease = || self.config().unwrap_or_default().worker().lease();
+        let coordinator =
+            self.repo.as_ref().map_or(Ok(None), |repo| Coordinator::find(repo, lease))?;
+        Ok(Self { state: self.state.coordinated_by(coordinator), ..self })
     }
 
     pub fn mail(&self) -> Mail<'_> {

@@ -7,7 +7,7 @@ use super::files::parse;
 use crate::error::Result;
 use crate::git::{Repo, message};
 use crate::plan::{Plan, StoryOutline, layout, merge};
-use crate::schema::{self, StoryClaims, StoryRun, Task, TaskStatus};
+use crate::schema::{self, Handover, StoryClaims, StoryRun, Task, TaskStatus, WorkerRecord};
 
 /// How far a story's branch has come.
 pub struct Progress {
@@ -29,6 +29,9 @@ impl Project {
                 if head.is_some() || (recorded.contains(&story.id) && !story.landed) {
                     self.add_branch(repo, story, head)?;
                 }
+            }
+            if self.state.is_coordinated() {
+                self.add_fleet(repo, plan)?;
             }
         }
         for id in self.state.keys::<StoryClaims>()? {
@@ -78,10 +81,52 @@ impl Project {
         {
             complete(story, &progress.completed);
         }
-        story.worker = self.state.live_worker(&story.id)?.map(Box::new);
+        story.worker = self.state.here().live_worker(&story.id)?.map(Box::new);
         let active = record.and_then(|record| record.active).filter(|_| story.worker.is_some());
         if let Some(task) = active.and_then(|id| story.task_mut(&id)).filter(|t| !t.is_complete()) {
             task.status = TaskStatus::InProgress;
+        }
+        Ok(())
+    }
+
+    /// What other clones have done, and are doing.
+    fn add_fleet(&self, repo: &Repo, plan: &mut Plan) -> Result<()> {
+        let ids: Vec<String> = plan.stories.iter().map(|story| story.id.clone()).collect();
+        let leased = self.state.leased_stories()?;
+        let handovers: Vec<Handover> = self.state.get_each(&ids)?.into_iter().flatten().collect();
+        let landing = |handover: &Handover| handover.run.as_ref()?.landed.clone();
+        let is_open =
+            |handover: &&Handover| plan.story(&handover.story).is_some_and(|story| !story.landed);
+        // Once this clone has the landing, its files decide: the story may have been reopened.
+        let pulled = repo.contained_in_head(
+            &handovers.iter().filter(is_open).filter_map(landing).collect::<Vec<_>>(),
+        )?;
+        for Handover { story: id, run, worker, .. } in handovers {
+            let Some(story) = plan.story_mut(&id) else { continue };
+            // A worker in this clone has brought it up to date itself.
+            if leased.contains(&story.id)
+                && let Some(own) = self.state.here().live_worker(&id)?
+                && worker.as_ref().is_some_and(|newest| newest.name == own.name)
+            {
+                story.worker = Some(own.into());
+                continue;
+            }
+            let is_live =
+                |worker: &WorkerRecord| worker.ended.is_none() && leased.contains(&story.id);
+            story.worker = worker.filter(is_live).map(Box::new);
+            let Some(run) = run else { continue };
+            story.has_branch |= run.tip.is_some();
+            complete(story, &run.completed);
+            if !story.landed && run.landed.is_some_and(|commit| !pulled.contains(&commit)) {
+                story.tasks.iter_mut().for_each(|task| task.status = TaskStatus::Completed);
+                story.landed = !story.broken;
+            }
+            let active = run.active.filter(|_| story.worker.is_some());
+            if let Some(task) =
+                active.and_then(|id| story.task_mut(&id)).filter(|t| !t.is_complete())
+            {
+                task.status = TaskStatus::InProgress;
+            }
         }
         Ok(())
     }

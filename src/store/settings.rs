@@ -104,6 +104,10 @@ impl WorkerSettings {
         sys::minutes(self.max_pause.unwrap_or(360.0))
     }
 
+    pub(crate) fn lease(&self) -> Duration {
+        sys::minutes(self.lease_seconds.unwrap_or(30.0) / 60.0)
+    }
+
     pub(crate) fn gate_time(&self) -> Duration {
         sys::minutes(self.max_gate_time.unwrap_or(10.0))
     }

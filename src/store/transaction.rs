@@ -17,7 +17,7 @@ pub struct Edit<'a> {
     project: &'a Project,
     changes: Vec<FileChange>,
     approvals: guard::Approvals,
-    _lock: Lock,
+    _lock: crate::state::Turn,
 }
 
 impl Deref for Edit<'_> {

@@ -20,7 +20,7 @@ use jiff::Timestamp;
 pub use confine::confine;
 pub use lock::Lock;
 pub use parallel::parallel_map;
-pub use process::{Cmd, own_program, path_with_saga};
+pub use process::{Cmd, own_program, path_with_saga, withhold};
 pub use supervised::{Exit, Supervised};
 pub use tripwire::Tripwire;
 pub use watch::Watcher;
@@ -40,4 +40,8 @@ pub fn minutes(minutes: f64) -> Duration {
 /// An environment variable that is set and not empty.
 pub fn env(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+pub fn machine_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
 }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::OnceLock;
 
 use crate::error::{Error, IoContext, Result};
 
@@ -18,6 +19,13 @@ const INHERITED_FROM_GIT: &[&str] = &[
     "GIT_PREFIX",
 ];
 
+static WITHHELD: OnceLock<Vec<OsString>> = OnceLock::new();
+
+/// Keeps these variables from every program that this process starts.
+pub fn withhold(names: Vec<OsString>) {
+    WITHHELD.get_or_init(|| names);
+}
+
 #[must_use]
 pub struct Cmd {
     pub(super) command: Command,
@@ -28,6 +36,9 @@ impl Cmd {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let mut command = Command::new(program);
         for name in INHERITED_FROM_GIT {
+            command.env_remove(name);
+        }
+        for name in WITHHELD.get().into_iter().flatten() {
             command.env_remove(name);
         }
         Self { command, input: None }

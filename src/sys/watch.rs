@@ -1,13 +1,14 @@
 //! Sleeping until files change.
 
 use std::path::Path;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::Duration;
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
 
 pub struct Watcher {
     changes: Receiver<()>,
+    waker: SyncSender<()>,
     /// `None` where the system refuses to watch, such as over its limit of watches.
     watcher: Option<RecommendedWatcher>,
 }
@@ -16,6 +17,7 @@ impl Watcher {
     /// Watches all below these folders.
     pub fn new(dirs: &[&Path]) -> Self {
         let (sender, changes) = mpsc::sync_channel(1);
+        let waker = sender.clone();
         let on_event = move |event: notify::Result<notify::Event>| {
             // Reading is an event too, and the reader must not wake itself.
             if !event.is_ok_and(|event| event.kind.is_access()) {
@@ -27,7 +29,12 @@ impl Watcher {
             dirs.iter().try_for_each(|dir| watcher.watch(dir, RecursiveMode::Recursive))?;
             Ok(watcher)
         });
-        Self { changes, watcher: watcher.ok() }
+        Self { changes, waker, watcher: watcher.ok() }
+    }
+
+    /// For news that no file brings.
+    pub fn waker(&self) -> SyncSender<()> {
+        self.waker.clone()
     }
 
     /// Returns when something may have changed, and after `limit` at the latest. It also returns

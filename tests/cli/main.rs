@@ -13,6 +13,7 @@ mod people;
 
 mod roles;
 
+mod fleet;
 mod knowledge;
 
 mod pipeline;

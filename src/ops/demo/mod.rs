@@ -37,7 +37,7 @@ pub fn prepare(request: DemoRequest, reporter: &dyn Reporter) -> Result<PathBuf>
         fs::write(&dir.join(name), text.as_bytes(), &dir, Survive::Kill)?;
     }
     Repo::init(&dir, BRANCH)?;
-    let context = Context::of(Project::place(&dir)?, None, reporter)?;
+    let context = Context::of(Project::place(&dir)?, None, reporter)?.alone();
     let repo = context.project.repo()?;
     // The user's key may ask for a passphrase, and these commits are nobody's.
     repo.git(["config", "commit.gpgSign", "false"]).run()?;
@@ -56,7 +56,7 @@ pub fn prepare(request: DemoRequest, reporter: &dyn Reporter) -> Result<PathBuf>
 }
 
 pub fn run(dir: &Path, reporter: &dyn Reporter) -> Result<DemoReply> {
-    let context = Context::open(dir, None, reporter)?;
+    let context = Context::open(dir, None, reporter)?.alone();
     let request = json!({"refs": ["textstats"], "exec": "sh agent.sh", "jobs": 2});
     let run = delegate::run(&context, from_value(request)?)?;
     let commits = context.project.repo()?.commits(None, BRANCH)?.iter().map(Commit::line).collect();

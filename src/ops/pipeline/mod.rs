@@ -14,7 +14,7 @@ use crate::run::Event;
 use crate::schema::{
     self, ErrorReply, LandMode, Outcome, Pipeline, PipelineCheckReply, PipelineCheckRequest,
     PipelineReply, PipelineRequest, PipelineRunRequest, PipelineStartRequest, RunReply, RunRequest,
-    StoryId, StoryRun,
+    StoryId,
 };
 use crate::store::Project;
 use advance::Next;
@@ -147,7 +147,7 @@ fn run_request(
     for story in others.filter(|story| reference != format!("story:{story}")) {
         spent += project
             .state
-            .get::<StoryRun>(story)?
+            .story_record(story)?
             .and_then(|record| record.spend)
             .map_or(0.0, |s| s.cost_usd);
     }

@@ -1,0 +1,116 @@
+//! Reading and moving a remote's refs. Nothing here takes a lock that a kill could leave.
+
+use std::time::Duration;
+
+use super::Repo;
+use crate::error::{Error, Result};
+use crate::sys::{Cmd, signal};
+
+/// A network that fails is tried this often, with growing pauses of half a minute in all.
+const TRIES: u32 = 8;
+
+pub struct Remote<'a> {
+    repo: &'a Repo,
+    pub name: String,
+}
+
+/// A ref that is to be made, moved forward or deleted, provided that it is at `from`.
+#[derive(Clone, Copy)]
+pub struct Push<'a> {
+    pub name: &'a str,
+    pub from: Option<&'a str>,
+    pub to: Option<&'a str>,
+}
+
+impl Repo {
+    /// The remote that the branch follows, else `origin`, else the only one. `user` needs it.
+    pub fn remote(&self, branch: Option<&str>, user: &str) -> Result<Remote<'_>> {
+        let followed =
+            |branch| self.git(["config", &format!("branch.{branch}.remote")]).text_or_none();
+        let followed = branch.map_or(Ok(None), followed)?;
+        let listing = self.git(["remote"]).text()?;
+        let remotes: Vec<&str> = listing.lines().collect();
+        let only = remotes.first().copied().filter(|_| remotes.len() == 1);
+        let mut choices = [followed.as_deref(), Some("origin"), only].into_iter().flatten();
+        let name = choices.find(|name| remotes.contains(name)).ok_or_else(|| {
+            Error::new("no-remote", format!("{user} needs a remote to push to"))
+                .help("add one with `git remote add origin URL`")
+        })?;
+        Ok(Remote { repo: self, name: name.to_owned() })
+    }
+}
+
+impl Remote<'_> {
+    /// Where these refs are now.
+    pub fn tips<const N: usize>(&self, names: [&str; N]) -> Result<[Option<String>; N]> {
+        let listing = patiently(|| self.listing(&names))?;
+        Ok(names.map(|name| tip_in(&listing, name).map(str::to_owned)))
+    }
+
+    /// Makes sure that this repository has a commit of the remote's.
+    pub fn fetch(&self, commit: &str) -> Result<()> {
+        // git does nothing if it has the commit with all of its history.
+        let fetch =
+            ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
+        patiently(|| self.git(fetch).args(["--", &self.name, commit]).run())
+    }
+
+    /// Moves all of the refs or none. False if one was not at its `from`.
+    pub fn push(&self, pushes: &[Push]) -> Result<bool> {
+        patiently(|| {
+            let push = self.git(["push", "--quiet", "--atomic", "--no-follow-tags"]);
+            // For a branch, git's own check for a fast-forward is enough, and nothing is forced.
+            let exact = pushes
+                .iter()
+                .filter(|push| push.to.is_none() || !push.name.starts_with("refs/heads/"));
+            let conditions = exact.map(|push| {
+                format!("--force-with-lease={}:{}", push.name, push.from.unwrap_or_default())
+            });
+            let moves =
+                pushes.iter().map(|push| format!("{}:{}", push.to.unwrap_or_default(), push.name));
+            let Err(error) = push.args(conditions).args(["--", &self.name]).args(moves).run()
+            else {
+                return Ok(true);
+            };
+            // What became of it is read from the remote, since the answer may have been lost.
+            let listing = self.listing(&pushes.iter().map(|push| push.name).collect::<Vec<_>>())?;
+            let is_at = |end: for<'p> fn(&Push<'p>) -> Option<&'p str>| {
+                pushes.iter().all(|push| tip_in(&listing, push.name) == end(push))
+            };
+            match (is_at(|push| push.to), is_at(|push| push.from)) {
+                (false, true) => Err(error),
+                (arrived, _) => Ok(arrived),
+            }
+        })
+    }
+
+    fn listing(&self, names: &[&str]) -> Result<String> {
+        self.git(["ls-remote", "--refs", "--", &self.name]).args(names).text()
+    }
+
+    fn git<const N: usize>(&self, args: [&str; N]) -> Cmd {
+        self.repo.git(args).env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C").tied_to_caller()
+    }
+}
+
+fn tip_in<'l>(listing: &'l str, name: &str) -> Option<&'l str> {
+    let mut refs = listing.lines().filter_map(|line| line.split_once('\t'));
+    refs.find(|(_, listed)| *listed == name).map(|(commit, _)| commit)
+}
+
+fn patiently<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    let is_refusal = |error: &Error| {
+        ["declined", "denied", "prohibited", "Authentication failed", "does not appear to be"]
+            .iter()
+            .any(|word| error.message().contains(word))
+    };
+    for number in 1..TRIES {
+        match attempt() {
+            Err(error) if !is_refusal(&error) && !signal::interrupted() => {
+                std::thread::sleep(Duration::from_millis(125 << number));
+            }
+            result => return result,
+        }
+    }
+    attempt()
+}
