@@ -1,7 +1,7 @@
 //! How many claims a second a coordinator gives, and prints the table of `docs/fleet.md`.
 //!
-//! `SAGA_BENCH_DATABASE=postgres://... cargo bench --bench claims`, on a server without TLS that
-//! allows 70 connections. Each worker has its own, and calls the functions that saga calls.
+//! `.ci/postgres cargo bench --bench claims`; or name in `SAGA_TEST_DATABASE` a server of your own,
+//! without TLS. Each worker has a connection, and calls the functions that saga calls.
 
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -16,8 +16,8 @@ const STORIES: usize = 2000;
 const OFFERED: usize = 64;
 
 fn main() -> Result<()> {
-    let Ok(url) = std::env::var("SAGA_BENCH_DATABASE") else {
-        println!("SAGA_BENCH_DATABASE names no PostgreSQL server, so no claims are measured.");
+    let Ok(url) = std::env::var("SAGA_TEST_DATABASE") else {
+        println!("SAGA_TEST_DATABASE names no PostgreSQL server, so no claims are measured.");
         return Ok(());
     };
     make_tables(&url)?;

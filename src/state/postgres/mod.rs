@@ -62,7 +62,8 @@ impl Coordinator {
         Self::new(relay::Relayed::new(Relay::find(state_dir).unwrap()), lease)
     }
 
-    fn column(&self, statement: Statement, arguments: &[String]) -> Result<Vec<String>> {
+    /// The cells of all rows, in order.
+    pub fn column(&self, statement: Statement, arguments: &[String]) -> Result<Vec<String>> {
         Ok(self.link.call(statement, arguments)?.concat())
     }
 }

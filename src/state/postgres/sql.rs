@@ -42,6 +42,25 @@ pub fn text_of(statement: Statement) -> &'static str {
              AND expires > clock_timestamp() ORDER BY name"
         }
         Statement::Now => "SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint::text",
+        Statement::KeepVectors => "SELECT saga.keep_vectors()",
+        // model, passages
+        Statement::KnownVectors => {
+            "SELECT passage FROM saga.vectors
+             WHERE project = $1 AND model = $2[1] AND passage = ANY ($2[2:])"
+        }
+        // model, then a passage and its vector, again and again
+        Statement::PutVectors => {
+            "INSERT INTO saga.vectors
+             SELECT $1, $2[1], $2[i], $2[i + 1]::vector FROM generate_series(2, cardinality($2), 2) i
+             ORDER BY 3 ON CONFLICT DO NOTHING RETURNING passage"
+        }
+        // model, vector, count, passages
+        Statement::NearestVectors => {
+            "SELECT passage, (-distance)::text FROM (
+                 SELECT passage, embedding <#> (SELECT $2[2]::vector) AS distance FROM saga.vectors
+                 WHERE project = $1 AND model = $2[1] AND passage = ANY ($2[4:])) near
+             ORDER BY distance, passage LIMIT $2[3]::bigint"
+        }
         // The channel to listen on.
         Statement::Listen => "SELECT quote_ident('saga_' || left($1, 40))",
     }

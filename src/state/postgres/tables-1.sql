@@ -76,3 +76,27 @@ BEGIN
     END LOOP;
     RETURN NEXT 'written';
 END $$;
+
+-- Gives a row if vectors can be kept. Their table is made once pgvector is there, whenever that is.
+CREATE FUNCTION saga.keep_vectors() RETURNS SETOF text LANGUAGE plpgsql AS $$
+BEGIN
+    IF to_regclass('saga.vectors') IS NULL THEN
+        IF NOT EXISTS (SELECT FROM pg_available_extensions WHERE name = 'vector') THEN
+            RETURN;
+        END IF;
+        PERFORM pg_advisory_xact_lock(hashtext('saga.vectors'));
+        BEGIN
+            CREATE EXTENSION IF NOT EXISTS vector;
+        EXCEPTION WHEN insufficient_privilege THEN
+            RETURN;
+        END;
+        CREATE TABLE IF NOT EXISTS saga.vectors (
+            project text COLLATE "C" NOT NULL,
+            model text COLLATE "C" NOT NULL,
+            passage text COLLATE "C" NOT NULL,
+            embedding vector NOT NULL,
+            PRIMARY KEY (project, model, passage)
+        );
+    END IF;
+    RETURN NEXT 'kept';
+END $$;

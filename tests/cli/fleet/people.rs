@@ -1,6 +1,8 @@
 //! The whole fleet, as a person sees and steers it from a clone that runs nothing.
 
 use super::*;
+use crate::mcp::client::Client;
+use crate::model::{Model, Turn};
 
 #[test]
 #[ignore = "needs PostgreSQL"]
@@ -84,6 +86,7 @@ fn a_budget_holds_for_all_clones_together() {
     let fleet = Fleet::new(&stories);
     // It stands in for Claude Code: it spends a dollar, or what it is allowed, and does nothing.
     let claude = r#"[ "$1" != --version ] || { echo 2.1.358; exit; }
+        echo '{"hook_event_name":"SessionStart","source":"startup"}' | saga hook
         limit=$(echo "$*" | sed -n 's/.*--max-budget-usd \([0-9.]*\).*/\1/p')
         cost=$(awk "BEGIN { print $limit < 1 ? $limit : 1 }")
         echo $CLONE $cost >> "$SCRATCH/costs"; touch "$SCRATCH/$CLONE-begun"; await go
@@ -109,4 +112,44 @@ fn a_budget_holds_for_all_clones_together() {
     assert!((2.49..2.51).contains(&spent), "{costs}");
     let shown = fleet.json("project", &["status"])["spend"]["costUsd"].as_f64().unwrap();
     assert!((shown - spent).abs() < 0.001, "{shown} and {spent}");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and Claude Code"]
+fn claude_codes_hooks_bring_mail_and_each_task_is_pushed_while_it_runs() {
+    let fleet = Fleet::new(&[("s", &[], &["a", "b"])]);
+    let pushed = format!("{AWAIT}\ntouch s-b.txt \"$SCRATCH/at-b\"; await go; env");
+    let model = Model::start([
+        Turn::shell("touch s-a.txt"),
+        Turn::complete(1),
+        Turn::shell(&pushed),
+        Turn::complete(2),
+        Turn::say("Done."),
+    ]);
+    let mut command = model.saga_command(&fleet.sandbox, &["run", "e"]);
+    command.env("SAGA_COORDINATOR", fleet.server.url());
+    let running = Running::of(command, fleet.sandbox.dir.join("run.log"));
+    fleet.awaited("at-b");
+    wait_until("the first task is pushed", || {
+        fleet.remote(&["log", "--branches", "--format=%s"]).contains("task(s/a)")
+    });
+    fleet.saga("far", &["mail", "send", "--to", "s", "--subject", "Mind the gap"]).ok();
+    fleet.mark("go");
+    running.finish().ok();
+    let told = model.requests()[3].to_string();
+    assert!(told.contains("Mind the gap") && told.contains("SAGA_SLOT="));
+    assert!(!told.contains(super::server::PASSWORD));
+    assert_eq!(fleet.landed_tasks(), ["s/a", "s/b"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_mcp_client_sees_and_hears_of_other_clones() {
+    let fleet = Fleet::new(&[("s", &[], &["a"])]);
+    let mut client =
+        Client::spawn(&mut fleet.command("one", &["mcp", "--as", "reader"])).initialized();
+    client.request("resources/subscribe", json!({"uri": "saga://stories/s"}));
+    fleet.saga("two", &["claim", "s/a"]).ok();
+    assert_eq!(client.notification()["method"], "notifications/resources/updated");
+    assert_eq!(client.call("ready", json!({}))["tasks"], json!([]));
 }

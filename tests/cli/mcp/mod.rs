@@ -1,6 +1,6 @@
 //! `saga mcp`, through a small client of its own and through real ones.
 
-mod client;
+pub mod client;
 mod protocol;
 mod real_clients;
 mod resources;

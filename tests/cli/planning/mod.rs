@@ -2,6 +2,7 @@
 
 mod bad_files;
 mod by_hand;
+mod cache;
 mod claude;
 mod claude_faults;
 mod commands;
