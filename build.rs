@@ -28,7 +28,8 @@ const PUBLIC: &[&str] = &[
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=schema");
-    let definitions = read_definitions()?;
+    let sources = read_sources()?;
+    let definitions = gather_definitions(&sources)?;
     let mut file = generate_types(&definitions)?;
     let mut builders = Vec::new();
     for item in &mut file.items {
@@ -50,21 +51,35 @@ fn main() -> Result<()> {
     }
     file.items.extend(builders);
     file.items.push(registry(&definitions));
+    let (names, texts) = (sources.keys(), sources.values());
+    file.items.push(parse_quote! {
+        /// The name and the text of each file in `schema/`.
+        pub(crate) const FILES: &[(&str, &str)] = &[#((#names, #texts)),*];
+    });
     let out = Path::new(&env::var("OUT_DIR")?).join("types.rs");
     Ok(fs::write(out, prettyplease::unparse(&file))?)
 }
 
-/// Every file's titled root and `$defs` in one map, because typify follows no `$ref` to another file.
-fn read_definitions() -> Result<Definitions> {
-    let mut files = BTreeMap::new();
+/// The text of each schema file, by name.
+fn read_sources() -> Result<BTreeMap<String, String>> {
+    let mut sources = BTreeMap::new();
     for entry in fs::read_dir("schema")? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
         if name.ends_with(".schema.json") {
-            let root: Map<String, Value> = serde_json::from_slice(&fs::read(entry.path())?)
-                .map_err(|error| format!("schema/{name}: {error}"))?;
-            files.insert(name, root);
+            sources.insert(name, fs::read_to_string(entry.path())?);
         }
+    }
+    Ok(sources)
+}
+
+/// Every file's titled root and `$defs` in one map, because typify follows no `$ref` to another file.
+fn gather_definitions(sources: &BTreeMap<String, String>) -> Result<Definitions> {
+    let mut files = BTreeMap::new();
+    for (name, text) in sources {
+        let root: Map<String, Value> =
+            serde_json::from_str(text).map_err(|error| format!("schema/{name}: {error}"))?;
+        files.insert(name.clone(), root);
     }
     let titles: BTreeMap<String, String> = files
         .iter()

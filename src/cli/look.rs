@@ -46,7 +46,11 @@ pub enum Command {
         reference: Option<String>,
     },
     /// Find what is wrong with the project's files
-    Check,
+    Check {
+        /// First rewrite the files to their clean form, with the same meaning
+        #[arg(long)]
+        fix: bool,
+    },
 }
 
 impl Command {
@@ -63,7 +67,7 @@ impl Command {
                 app.call(look::ready, ReadyRequest { ref_: reference, limit, offset: None })
             }
             Self::Prime { reference } => app.call(look::prime, PrimeRequest { ref_: reference }),
-            Self::Check => app.call(look::check, CheckRequest {}),
+            Self::Check { fix } => app.call(look::check, CheckRequest { fix }),
         }
     }
 }
@@ -189,7 +193,18 @@ impl Render for CheckReply {
         let problems: String =
             self.problems.iter().map(|problem| output::problem(problem) + "\n").collect();
         let (epics, stories) = (count(self.epics, "epic"), count(self.stories, "story"));
-        format!("{problems}{epics}, {stories}, {}: {verdict}\n", count(self.tasks, "task"))
+        let mut text = String::new();
+        for fixed in &self.fixed {
+            text += &format!("{} {}\n", paint(Tone::Good, "fixed"), fixed.file);
+            text.extend(fixed.changes.iter().map(|change| format!("  {change}\n")));
+        }
+        text += if self.fixed.is_empty() { "" } else { "\n" };
+        text +=
+            &format!("{problems}{epics}, {stories}, {}: {verdict}\n", count(self.tasks, "task"));
+        if self.fixed.is_empty() && self.problems.iter().any(|problem| problem.code == "spelling") {
+            text += "`saga check --fix` mends spellings, nulls and commas.\n";
+        }
+        text
     }
 
     fn exit_code(&self) -> u8 {

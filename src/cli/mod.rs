@@ -11,6 +11,7 @@ mod pipeline;
 mod planning;
 mod progress;
 mod roles;
+mod schema;
 mod text;
 mod upkeep;
 mod work;
@@ -89,6 +90,9 @@ enum Command {
     },
     /// Serve the project to an MCP client, over standard input and output
     Mcp(mcp::Command),
+    /// The JSON Schemas of every file, request and reply
+    #[command(subcommand)]
+    Schema(schema::Command),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -154,6 +158,7 @@ fn run(cli: Cli) -> Result<u8> {
         Command::Artifact(command) => command.run(&app),
         Command::Roles(command) => command.run(&app),
         Command::Mcp(command) => command.run(&app),
+        Command::Schema(command) => command.run(&app),
         Command::Hook { installed } => {
             let (out, err, code) =
                 ops::hook::hook(fs::read_stream(std::io::stdin(), 64 * fs::MIB), installed)

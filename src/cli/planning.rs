@@ -27,6 +27,9 @@ pub enum Command {
         /// With --claude: take that set-up out again
         #[arg(long, requires = "claude", alias = "uninstall")]
         undo: bool,
+        /// Also write the schemas to .saga/schema, and point VS Code and its kin at them
+        #[arg(long, conflicts_with = "undo")]
+        editor: bool,
     },
     /// Bring in a plan: JSON, a Markdown story, or a project's folder
     Import {
@@ -181,10 +184,15 @@ impl Command {
             app.output.reply_as(&reply, &format!("{verb} {}\n", reply.ref_))
         };
         match self {
-            Self::Init { verify, claude, undo } => {
-                let reply = init::init(&app.new_context()?, InitRequest { verify, claude, undo })?;
+            Self::Init { verify, claude, undo, editor } => {
+                let request = InitRequest { verify, claude, undo, editor };
+                let reply = init::init(&app.new_context()?, request)?;
                 let mut text = if undo { String::new() } else { reply.render() };
-                text += &match (claude, undo, reply.changed.len() as u64) {
+                if editor {
+                    text += "\nThe schemas are in .saga/schema/, and .vscode/settings.json names them.\n";
+                }
+                let of_claude = reply.changed.iter().filter(|file| !file.starts_with(".vscode"));
+                text += &match (claude, undo, of_claude.count() as u64) {
                     (false, ..) => String::new(),
                     (_, true, files) => format!(
                         "Took saga out of Claude Code's set-up ({}).\n",

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Context, setup};
+use super::{Context, editor, setup};
 use crate::error::Result;
 use crate::plan::layout;
 use crate::schema::{Config, InitReply, InitRequest};
@@ -39,6 +39,9 @@ pub fn init(context: &Context, request: InitRequest) -> Result<InitReply> {
             format_version: Some(std::num::NonZeroU64::MIN),
             ..config.clone()
         })?;
+    }
+    if request.editor {
+        editor::install(&mut edit)?;
     }
     let mut notes = Vec::new();
     if request.claude {

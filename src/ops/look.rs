@@ -52,11 +52,15 @@ pub fn prime(context: &Context, request: PrimeRequest) -> Result<PrimeReply> {
     Digest { project, plan: &plan, target: target.as_ref(), reader, texts: Texts::With }.build()
 }
 
-pub fn check(context: &Context, _: CheckRequest) -> Result<CheckReply> {
+pub fn check(context: &Context, request: CheckRequest) -> Result<CheckReply> {
+    let super::fix::Outcome { fixed, left } =
+        if request.fix { super::fix::fix(context)? } else { Default::default() };
     let mut plan = context.project.plan(Scope::All)?;
     plan.problems.extend(crate::check::problems(&context.project)?);
+    plan.problems.extend(left);
     plan.problems.sort_by_key(|problem| !problem.is_error());
     Ok(CheckReply {
+        fixed,
         epics: plan.epics.len() as u64,
         stories: plan.stories.len() as u64,
         tasks: plan.stories.iter().map(StoryOutline::total).sum(),

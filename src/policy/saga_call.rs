@@ -49,6 +49,7 @@ impl SagaCall {
             ["task", ..] if has("--verify") => Self::Plans(Gates::Adds),
             ["epic" | "story" | "task" | "edit", ..] => Self::Plans(Gates::Keeps),
             ["pipeline", "status" | "check", ..] => Self::Harmless,
+            ["schema", "list" | "show" | "validate" | "diff", ..] => Self::Harmless,
             ["import", ..] if has("--dry-run") => Self::Harmless,
             ["import", ..] => Self::Plans(Gates::Adds),
             ["rm", ..] => Self::Plans(Gates::Changes),

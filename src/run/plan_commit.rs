@@ -136,8 +136,8 @@ fn keep_progress(repo: &Repo, mut change: Change) -> Result<Change> {
         let text = schema::to_text(&Task { status: old.value.status, ..new.value })?;
         change.new = Some(repo.store(text.as_bytes())?);
     } else if name.ends_with("/journal.md") {
-        let old = String::from_utf8_lossy(&old);
-        let text = merge::journal(&old, &old, &String::from_utf8_lossy(&new));
+        let text = |bytes| schema::decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes));
+        let text = merge::journal(&text(&old), &text(&old), &text(&new));
         change.new = Some(repo.store(text.as_bytes())?);
     }
     Ok(change)

@@ -11,9 +11,7 @@ pub fn explain(root: &Value, fault: &ValidationError) -> (String, Error) {
     let pointer = fault.instance_path().to_string();
     let name = label(&pointer);
     let found = fault.instance().as_ref();
-    let rule = fault.schema_path().to_string();
-    let schema = rule.rsplit_once('/').and_then(|(parent, _)| root.pointer(parent));
-    let schema = schema.unwrap_or(&Value::Null);
+    let schema = broken_schema(root, fault);
     let description = |schema: &Value| schema["description"].as_str().map(str::to_owned);
     let invalid = |message: String| Error::new("invalid", message);
 
@@ -47,6 +45,14 @@ pub fn explain(root: &Value, fault: &ValidationError) -> (String, Error) {
         Fault::Pattern { .. } => {
             invalid(format!("{name} cannot be {}", excerpt(found))).maybe_help(description(schema))
         }
+        Fault::Type { .. } if found.is_null() && has_items_by_default(schema) => {
+            invalid(format!("{name} is empty, which could mean none or the default"))
+                .help(format!("write [] for none, or leave the key out for {}", schema["default"]))
+        }
+        Fault::Type { .. } if schema["type"] == "string" && found.is_object() => {
+            invalid(format!("{name} must be text in quotes, not {}", excerpt(found)))
+                .help("put quotes around a text that holds `: `")
+        }
         Fault::Type { .. } => {
             let wanted = match schema["type"].as_str() {
                 Some("string") => "text in quotes",
@@ -63,6 +69,16 @@ pub fn explain(root: &Value, fault: &ValidationError) -> (String, Error) {
         _ => invalid(fault.masked_with(name).to_string()).maybe_help(description(schema)),
     };
     (pointer, error)
+}
+
+/// The schema that holds the keyword which was broken.
+pub fn broken_schema<'a>(root: &'a Value, fault: &ValidationError) -> &'a Value {
+    let rule = fault.schema_path().to_string();
+    rule.rsplit_once('/').and_then(|(parent, _)| root.pointer(parent)).unwrap_or(&Value::Null)
+}
+
+pub fn has_items_by_default(schema: &Value) -> bool {
+    schema["default"].as_array().is_some_and(|items| !items.is_empty())
 }
 
 /// `children[0].id` for `/children/0/id`.
@@ -83,7 +99,7 @@ fn keys(object: &Value) -> impl Iterator<Item = &str> {
     object.as_object().into_iter().flat_map(|members| members.keys().map(String::as_str))
 }
 
-fn excerpt(value: &Value) -> String {
+pub fn excerpt(value: &Value) -> String {
     let text = value.to_string();
     match text.char_indices().nth(60) {
         Some((end, _)) => format!("{}…", &text[..end]),

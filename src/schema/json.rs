@@ -33,7 +33,7 @@ pub fn parse(text: &str, warnings: Option<&mut Vec<Error>>) -> Result<Value> {
 }
 
 fn duplicate_key(text: &str) -> Error {
-    let root = parse_forgiving(text).and_then(|parsed| parsed.value);
+    let root = syntax_tree(text);
     let twin = root.as_ref().and_then(find_duplicate);
     let key = twin.map_or("a key".to_owned(), |twin| format!("the key `{}`", twin.name.as_str()));
     Error::new("duplicate-key", format!("{key} appears twice"))
@@ -53,7 +53,7 @@ fn comment(text: &str) -> Option<Error> {
 
 /// Where the value at a JSON pointer stands, or else the nearest value around it.
 pub fn locate(text: &str, pointer: &str) -> Option<Position> {
-    let root = parse_forgiving(text)?.value?;
+    let root = syntax_tree(text)?;
     let mut node = &root;
     for step in pointer.split('/').skip(1) {
         let step = step.replace("~1", "/").replace("~0", "~");
@@ -119,6 +119,11 @@ fn count_members(value: &Value) -> usize {
     }
 }
 
+/// The values of a text as they are written, with their places.
+pub fn syntax_tree(text: &str) -> Option<ast::Value<'_>> {
+    parse_forgiving(text)?.value
+}
+
 fn parse_forgiving(text: &str) -> Option<ParseResult<'_>> {
     let collect = CollectOptions { comments: CommentCollectionStrategy::Separate, tokens: false };
     let options = ParseOptions {
@@ -166,6 +171,10 @@ fn syntax_error(text: &str, error: &serde_json::Error) -> Error {
     let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
     let hint = if line.contains(['“', '”']) || line.trim_start().starts_with('\'') {
         "JSON needs plain double quotes: \""
+    } else if line.get(error.column().saturating_sub(1)..).is_some_and(|r| r.starts_with('#')) {
+        "JSON has no comments: move the text into a field such as `description`, or remove it"
+    } else if cause.starts_with("key must be a string") {
+        "put the key in double quotes"
     } else if cause.starts_with("expected `,`") {
         "a comma is missing before this place, or a quote inside a text lacks its backslash"
     } else if cause.starts_with("control character") {

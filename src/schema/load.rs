@@ -4,6 +4,7 @@ use jsonschema::error::ValidationErrorKind;
 use serde_json::Value;
 
 use super::explain::{explain, label};
+use super::mend::Mend;
 use super::{Compiled, Shape, decode, json};
 use crate::error::{Error, Position, Result};
 
@@ -71,14 +72,22 @@ pub fn to_text<T: Shape>(value: &T) -> Result<String> {
     Ok(text + "\n")
 }
 
-fn validate(compiled: &Compiled, value: &Value, locate: Locate) -> Result<()> {
-    match compiled.validator.iter_errors(value).next() {
-        None => Ok(()),
-        Some(fault) => {
-            let (pointer, error) = explain(&compiled.schema, &fault);
-            Err(error.at(locate(&pointer)))
-        }
+impl Compiled {
+    /// Each way in which a value breaks the schema.
+    pub(crate) fn faults<'a>(
+        &'a self,
+        value: &'a Value,
+        locate: Locate<'a>,
+    ) -> impl Iterator<Item = Error> + 'a {
+        self.validator.iter_errors(value).map(move |fault| {
+            let (pointer, error) = explain(&self.schema, &fault);
+            error.at(locate(&pointer))
+        })
     }
+}
+
+fn validate(compiled: &Compiled, value: &Value, locate: Locate) -> Result<()> {
+    compiled.faults(value, locate).next().map_or(Ok(()), Err)
 }
 
 fn into_type<T: Shape>(value: Value) -> Result<T> {
@@ -88,56 +97,22 @@ fn into_type<T: Shape>(value: Value) -> Result<T> {
     })
 }
 
-fn normalise(compiled: &Compiled, value: &mut Value, locate: Locate) -> Vec<Error> {
+pub fn normalise(compiled: &Compiled, value: &mut Value, locate: Locate) -> Vec<Error> {
     /// Finding a place parses the text again, so only the first few get one.
     const LOCATED: usize = 20;
-    let mends: Vec<(String, Option<String>)> = (compiled.validator.iter_errors(value))
-        .filter_map(|fault| {
-            let replacement = match (fault.instance().as_ref(), fault.kind()) {
-                (Value::Null, ValidationErrorKind::Type { .. }) => None,
-                (Value::String(word), ValidationErrorKind::Enum { options }) => {
-                    Some(respell(word, options)?)
-                }
-                _ => return None,
-            };
-            Some((fault.instance_path().to_string(), replacement))
-        })
-        .collect();
     let mut warnings = Vec::new();
-    for (pointer, replacement) in mends {
-        let name = label(&pointer);
-        let warning = if let Some(spelling) = replacement {
-            let Some(slot) = value.pointer_mut(&pointer) else { continue };
-            let old = std::mem::replace(slot, spelling.as_str().into());
-            Error::new("spelling", format!("{name} is {old}, read as \"{spelling}\""))
-                .help(format!("write \"{spelling}\""))
-        } else if remove_member(value, &pointer) {
-            Error::new("spelling", format!("{name} is null, read as absent"))
-                .help("leave the key out")
-        } else {
-            continue;
-        };
-        let position = (warnings.len() < LOCATED).then(|| locate(&pointer)).flatten();
-        warnings.push(warning.at(position));
+    for mend in Mend::all(compiled, value) {
+        if mend.apply(value) {
+            let position = (warnings.len() < LOCATED).then(|| locate(&mend.pointer)).flatten();
+            warnings.push(mend.warning().at(position));
+        }
     }
     warnings
 }
 
-fn remove_member(value: &mut Value, pointer: &str) -> bool {
-    let Some((parent, key)) = pointer.rsplit_once('/') else { return false };
-    let members = value.pointer_mut(parent).and_then(Value::as_object_mut);
-    members.and_then(|members| members.shift_remove(key)).is_some()
-}
-
-/// The option that a word can only mean.
-fn respell(word: &str, options: &Value) -> Option<String> {
-    let letters = |word: &str| word.trim().to_lowercase().replace(['-', '_', ' '], "");
-    let wanted = match letters(word) {
-        word if word == "done" || word == "complete" => "completed".to_owned(),
-        word => word,
-    };
-    let mut options = options.as_array()?.iter().filter_map(Value::as_str);
-    options.find(|option| letters(option) == wanted).map(str::to_owned)
+/// JSON and nothing else, before any schema is applied.
+pub fn parse_exactly(text: &str) -> Result<Value> {
+    json::parse(text, None)
 }
 
 /// JSON as people save it, before any schema is applied.

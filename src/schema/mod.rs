@@ -1,17 +1,26 @@
 //! The types generated from `schema/`, and reading them: normalise, validate, parse.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+#[cfg(feature = "cli")]
+pub(crate) mod catalogue;
+#[cfg(feature = "cli")]
+pub(crate) mod clean;
+#[cfg(feature = "cli")]
+pub(crate) mod compatibility;
 mod document;
 mod encoding;
 mod explain;
 mod ids;
 mod json;
 mod load;
+mod mend;
 mod problem;
 #[cfg(test)]
 mod tests;
 #[cfg(feature = "cli")]
 pub(crate) mod yaml;
+#[cfg(feature = "cli")]
+mod yaml_nodes;
 
 use std::sync::OnceLock;
 
@@ -25,7 +34,8 @@ pub(crate) use encoding::decode;
 pub use generated::*;
 pub(crate) use json::locate;
 pub(crate) use load::{
-    Loaded, from_value, load, load_value, parse_forgiving, parse_strict, to_text,
+    Loaded, from_value, load, load_value, normalise, parse_exactly, parse_forgiving, parse_strict,
+    to_text,
 };
 
 use crate::{Error, Result};
@@ -45,20 +55,23 @@ pub struct Compiled {
     validator: Validator,
 }
 
-fn compile(
-    cell: &'static OnceLock<Result<Compiled>>,
-    source: &'static str,
-) -> Result<&'static Compiled> {
-    let broken = |cause: String| Error::new("internal", format!("a built-in schema: {cause}"));
-    let compiled = cell.get_or_init(|| {
+impl Compiled {
+    pub(crate) fn new(source: &str) -> Result<Self> {
+        let broken = |cause: String| Error::new("internal", format!("a built-in schema: {cause}"));
         let schema = serde_json::from_str(source).map_err(|error| broken(error.to_string()))?;
         let validator = jsonschema::draft202012::options()
             .should_validate_formats(true)
             .build(&schema)
             .map_err(|error| broken(error.to_string()))?;
-        Ok(Compiled { schema, validator })
-    });
-    compiled.as_ref().map_err(Clone::clone)
+        Ok(Self { schema, validator })
+    }
+}
+
+fn compile(
+    cell: &'static OnceLock<Result<Compiled>>,
+    source: &'static str,
+) -> Result<&'static Compiled> {
+    cell.get_or_init(|| Compiled::new(source)).as_ref().map_err(Clone::clone)
 }
 
 /// Called once by the generated code, with every type and its schema.

@@ -1,8 +1,11 @@
 //! YAML, and Markdown that begins with it.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
-use super::json::conflict_markers;
+pub use super::json::conflict_markers;
+use super::yaml_nodes;
 use crate::error::{Error, Position, Result};
 
 /// Parses YAML that begins on line `first_line` of its file.
@@ -14,18 +17,40 @@ pub fn parse(text: &str, first_line: u64) -> Result<Value> {
         budget: serde_saphyr::budget! { max_depth: 64, max_aliases: 1000 },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 100_000 },
     };
+    // Else a block of text at the end would say something else without the final newline.
+    let text = &*if text.ends_with('\n') { Cow::from(text) } else { format!("{text}\n").into() };
     serde_saphyr::from_str_with_options(text, options).map_err(|cause| {
-        let full = cause.to_string();
         let error = conflict_markers(text).unwrap_or_else(|| {
             let place =
                 cause.location().map(|at| Position { line: at.line(), column: at.column() });
-            Error::new("syntax", full.split(" at line ").next().unwrap_or(&full))
-                .at(place)
-                .help("mend the YAML at this place; a text with `: `, `#` or `*` needs quotes")
+            syntax_error(&cause.to_string()).at(place)
         });
         let shifted = error.position().map(|at| Position { line: at.line + first_line - 1, ..at });
         error.at(shifted)
     })
+}
+
+/// The parser's complaint, without its advice to programmers.
+fn syntax_error(complaint: &str) -> Error {
+    let cause = complaint.split(" at line ").next().unwrap_or(complaint);
+    if let Some(rest) = cause.strip_prefix("duplicate mapping key") {
+        let key = rest.strip_prefix(": ").and_then(|rest| rest.split(", set Duplicate").next());
+        let key = key.map_or("a key".to_owned(), |key| format!("the key `{key}`"));
+        Error::new("duplicate-key", format!("{key} appears twice")).help("keep one of the two")
+    } else if cause.starts_with("multiple YAML documents") {
+        Error::new("syntax", "a second YAML document begins")
+            .help("remove the `---` line before it, or give it a file of its own")
+    } else if cause.starts_with("tab") {
+        Error::new("syntax", "YAML cannot be indented with tabs").help("indent with spaces")
+    } else {
+        Error::new("syntax", cause)
+            .help("mend the YAML at this place; a text with `: `, `#` or `*` needs quotes")
+    }
+}
+
+/// `[*]` is no YAML, but it is how the idea is usually written down, and can mean one thing only.
+pub fn quote_wildcards(text: &str) -> String {
+    text.replace(": [*]", ": ['*']")
 }
 
 /// A Markdown text in its two parts.
@@ -41,7 +66,9 @@ pub fn front_matter(text: &str) -> Result<Option<FrontMatter<'_>>> {
     let start = text.len() - text.trim_start().len();
     let mut lines = text[start..].split_inclusive('\n');
     let Some(opening) = lines.next().filter(|line| line.trim_end() == "---") else {
-        return Ok(None);
+        // Markers around the opening line hide the front matter.
+        let conflict = text[start..].starts_with("<<<<<<<").then(|| conflict_markers(text));
+        return conflict.flatten().map_or(Ok(None), Err);
     };
     let yaml_start = start + opening.len();
     let mut end = yaml_start;
@@ -63,8 +90,14 @@ pub fn to_text(value: &impl serde::Serialize) -> Result<String> {
         .map_err(|error| Error::new("invalid", format!("cannot write YAML: {error}")))
 }
 
-/// The line of a JSON pointer's last key that can be found, by reading the keys in order.
+/// Where the key or the item at a JSON pointer stands, or else the nearest key on the way to it.
 pub fn locate(text: &str, first_line: u64, pointer: &str) -> Option<Position> {
+    let exact = yaml_nodes::start_of(text, pointer).map(|start| Position::of(text, start));
+    let exact = exact.map(|at| Position { line: at.line + first_line - 1, ..at });
+    exact.or_else(|| last_key_found(text, first_line, pointer))
+}
+
+fn last_key_found(text: &str, first_line: u64, pointer: &str) -> Option<Position> {
     let mut lines = text.lines().zip(first_line..);
     let mut found = None;
     for key in pointer.split('/').skip(1).filter(|step| step.parse::<usize>().is_err()) {

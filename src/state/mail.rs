@@ -249,6 +249,24 @@ impl<'a> Mail<'a> {
     /// Everybody's messages, read or not, each once.
     pub fn all(&self) -> Result<Contents> {
         let _reading = Lock::shared_if_present(&self.state.lock_path(LOCK))?;
+        let mut items = self.all_files()?;
+        items.extend(self.shared_items("")?);
+        let mut seen = HashSet::new();
+        items.retain(|item| item.time().is_none() || seen.insert(item.name.clone()));
+        self.open(items)
+    }
+
+    /// Every message's file, from the top of the project.
+    pub fn paths(&self) -> Result<Vec<String>> {
+        Ok(self.all_files()?.iter().map(Item::file).collect())
+    }
+
+    /// While this is held, no message is sent or moved.
+    pub fn hold(&self) -> Result<Turn> {
+        self.state.turn(LOCK)
+    }
+
+    fn all_files(&self) -> Result<Vec<Item>> {
         let mut items = Vec::new();
         for kind in ["inbox", "archive", "outbox"] {
             let names = fs::list(&sys::confine(self.root, &format!("{MESSAGES}/{kind}"))?)?;
@@ -256,10 +274,7 @@ impl<'a> Mail<'a> {
                 items.extend(self.files(&format!("{kind}/{name}"))?);
             }
         }
-        items.extend(self.shared_items("")?);
-        let mut seen = HashSet::new();
-        items.retain(|item| item.time().is_none() || seen.insert(item.name.clone()));
-        self.open(items)
+        Ok(items)
     }
 
     fn items(&self, folder: &str) -> Result<Vec<Item>> {

@@ -85,7 +85,7 @@ impl Project {
     }
 
     /// A settings file's text; or if that has changed unseen, its text before.
-    pub(super) fn approved_text(&self, file: &str) -> Result<Option<String>> {
+    pub fn approved_text(&self, file: &str) -> Result<Option<String>> {
         let watches =
             |guard: &Guard| guard.only.is_empty() || guard.only.iter().any(|key| key == file);
         match self.state.get::<Guard>(KEY)?.filter(watches) {

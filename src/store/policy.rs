@@ -44,8 +44,7 @@ fn parse(text: Option<String>) -> Result<Loaded<Policy>> {
     let Some(text) = text else {
         return Ok(Loaded { value: Policy::new(ToolPolicy::default())?, warnings: Vec::new() });
     };
-    // `[*]` is no YAML, but it is how the idea is usually written down, and can mean one thing only.
-    let Loaded { value, warnings } = yaml::load(&text.replace(": [*]", ": ['*']"), |value| value)
+    let Loaded { value, warnings } = yaml::load(&yaml::quote_wildcards(&text), |value| value)
         .map_err(|error| error.in_file(POLICY))?;
     Ok(Loaded {
         value: Policy::new(value).map_err(|error: Error| error.in_file(POLICY))?,

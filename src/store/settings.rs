@@ -45,11 +45,8 @@ impl Project {
 
 /// Looks at the version alone, because a newer format need not fit today's schema.
 fn refuse_newer_format(bytes: &[u8]) -> Result<()> {
-    let version = || {
-        let settings: serde_json::Value =
-            serde_json::from_str(&schema::decode(bytes).ok()?).ok()?;
-        settings["formatVersion"].as_u64()
-    };
+    let version =
+        || schema::parse_forgiving(&schema::decode(bytes).ok()?).ok()?["formatVersion"].as_u64();
     match version() {
         Some(version) if version > FORMAT_VERSION => {
             let message =

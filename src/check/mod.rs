@@ -1,16 +1,20 @@
 //! What is wrong with the project's files beside its plan.
 
+pub mod files;
+mod markdown;
+
 use crate::agent::{Agent, Catalogue};
 use crate::error::Result;
 use crate::pipeline::load_settings;
 use crate::plan::layout;
-use crate::schema::{Pipeline, Problem};
+use crate::schema::{self, Pipeline, Problem};
 use crate::store::Project;
 
 pub fn problems(project: &Project) -> Result<Vec<Problem>> {
     let Catalogue { agents, mut problems } = Catalogue::of(project)?;
     problems.extend(project.mail().all()?.problems);
     problems.extend(crate::artifact::read_all(&project.here)?.problems);
+    problems.extend(markdown::problems(project)?);
     problems.extend(of_pipelines(project, &agents)?);
     match project.load_policy() {
         Err(error) => problems.push(Problem::error(&error)),
@@ -32,9 +36,17 @@ pub fn problems(project: &Project) -> Result<Vec<Problem>> {
 }
 
 fn of_pipelines(project: &Project, agents: &[Agent]) -> Result<Vec<Problem>> {
-    let broken =
-        Pipeline::ids(project)?.into_iter().filter_map(|id| Pipeline::load(project, &id).err());
-    let mut problems: Vec<Problem> = broken.map(|error| Problem::error(&error)).collect();
+    let mut problems = Vec::new();
+    for id in Pipeline::ids(project)? {
+        if let Err(error) = Pipeline::load(project, &id) {
+            problems.push(Problem::error(&error));
+            continue;
+        }
+        let file = layout::pipeline_file(&id);
+        let loaded = schema::load::<Pipeline>(&project.read_bytes(&file)?.unwrap_or_default());
+        let warnings = loaded.map_err(|error| error.in_file(&file))?.warnings.into_iter();
+        problems.extend(warnings.map(|warning| Problem::warning(&warning.in_file(&file))));
+    }
     let settings = match load_settings(project) {
         Ok(settings) => settings,
         Err(error) => return Ok([vec![Problem::error(&error)], problems].concat()),
