@@ -34,6 +34,20 @@ fn every_definition_and_property_has_a_description() {
     assert_none(&faults);
 }
 
+#[test]
+fn every_property_has_a_type() {
+    // json-schema-to-typescript takes a property without one for an object.
+    let mut faults = Vec::new();
+    for Definition { name, schema, .. } in Definition::all() {
+        for (key, property) in members(&schema["properties"]) {
+            if members(property).all(|(keyword, _)| keyword == "description") {
+                faults.push(format!("{name}.{key} has no type: for any value, list all seven"));
+            }
+        }
+    }
+    assert_none(&faults);
+}
+
 fn find_undescribed(schema: &Value, place: &str, named: bool, faults: &mut Vec<String>) {
     if named && schema["description"].as_str().is_none_or(|text| text.trim().is_empty()) {
         faults.push(format!("{place} has no description"));
