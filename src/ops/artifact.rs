@@ -14,7 +14,7 @@ use crate::git::message::one_line;
 use crate::schema::{
     self, ArtifactChangeReply, ArtifactHeader, ArtifactHistoryReply, ArtifactListReply,
     ArtifactReply, ArtifactRequest, ArtifactStatus, EditArtifactRequest, ListArtifactsRequest,
-    NewArtifactRequest,
+    NewArtifactRequest, plain_lines,
 };
 use crate::store::Edit;
 use crate::sys::fs::{self, FILE_LIMIT, Survive};
@@ -70,7 +70,7 @@ pub fn show(context: &Context, request: ArtifactRequest) -> Result<ArtifactReply
     let found = shelf.find(&request.ref_)?;
     Ok(ArtifactReply {
         artifact: found.line(),
-        body: found.body.clone(),
+        body: plain_lines(&found.body),
         related: shelf.related(found).map(Artifact::line).collect(),
         problems: shelf.problems.iter().filter(|p| p.file == found.file).cloned().collect(),
     })
@@ -83,7 +83,7 @@ pub fn edit(context: &Context, request: EditArtifactRequest) -> Result<ArtifactC
     let shelf = shelf(context)?;
     let old = shelf.find(&ref_)?;
 
-    let body = body.filter(|body| *body != old.body);
+    let body = body.filter(|body| plain_lines(body) != plain_lines(&old.body));
     let mut body = body.map_or(old.body.clone(), |new| artifact::body_with_title(&old.title, &new));
     if let Some(title) = title {
         body = artifact::retitle(&body, &nonblank("title", one_line(&title))?);

@@ -6,7 +6,7 @@ use jsonc_parser::ast;
 use serde_json::{Value, json};
 
 use super::mend::Mend;
-use super::{Compiled, Shape, decode, from_value, json, yaml, yaml_nodes};
+use super::{Compiled, Shape, decode, from_value, json, plain_lines, yaml, yaml_nodes};
 use crate::error::{Error, Result};
 
 pub struct Clean {
@@ -20,9 +20,7 @@ impl Clean {
     pub fn text(bytes: &[u8]) -> Result<Self> {
         let decoded = decode(bytes)?;
         let unmarked = decoded.trim_start_matches('\u{feff}');
-        let lines = unmarked.split_terminator('\n').map(|line| line.trim_end_matches('\r'));
-        let mut clean =
-            Self { text: lines.flat_map(|line| [line, "\n"]).collect(), changes: Vec::new() };
+        let mut clean = Self { text: plain_lines(unmarked), changes: Vec::new() };
         if !bytes.ends_with(unmarked.as_bytes()) {
             clean.changes.push("changed UTF-16 to UTF-8".to_owned());
         } else {

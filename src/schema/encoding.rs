@@ -17,6 +17,11 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     }
 }
 
+/// The same lines, each ended by a plain LF.
+pub fn plain_lines(text: &str) -> String {
+    text.split_terminator('\n').flat_map(|line| [line.trim_end_matches('\r'), "\n"]).collect()
+}
+
 fn utf8(bytes: &[u8]) -> Result<Cow<'_, str>> {
     std::str::from_utf8(bytes).map(Cow::Borrowed).map_err(|error| {
         let readable = String::from_utf8_lossy(&bytes[..error.valid_up_to()]);

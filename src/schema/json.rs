@@ -155,6 +155,8 @@ fn find_duplicate<'a>(value: &'a ast::Value<'a>) -> Option<&'a ObjectProp<'a>> {
     }
 }
 
+pub const REMOVE_FENCE: &str = "remove the Markdown fence: the ``` lines around the text";
+
 fn syntax_error(text: &str, error: &serde_json::Error) -> Error {
     if let Some(conflict) = conflict_markers(text) {
         return conflict;
@@ -173,6 +175,8 @@ fn syntax_error(text: &str, error: &serde_json::Error) -> Error {
         "JSON needs plain double quotes: \""
     } else if line.get(error.column().saturating_sub(1)..).is_some_and(|r| r.starts_with('#')) {
         "JSON has no comments: move the text into a field such as `description`, or remove it"
+    } else if line.starts_with("```") {
+        REMOVE_FENCE
     } else if cause.starts_with("key must be a string") {
         "put the key in double quotes"
     } else if cause.starts_with("expected `,`") {

@@ -23,9 +23,19 @@ pub fn load<T: Shape>(bytes: &[u8]) -> Result<Loaded<T>> {
     let text = decode(bytes)?;
     let mut warnings = Vec::new();
     let value = json::parse(&text, Some(&mut warnings))?;
-    let mut loaded = load_value(value, &|pointer| json::locate(&text, pointer))?;
+    let mut loaded = load_value(value, &|pointer| json::locate(&text, pointer))
+        .map_err(|error| place_number(error, &text))?;
     loaded.warnings.append(&mut warnings);
     Ok(loaded)
+}
+
+/// The types refuse `1.0` for a whole number, and say only which number it was.
+fn place_number(error: Error, text: &str) -> Error {
+    let number =
+        error.message().split_once("floating point `").and_then(|(_, n)| n.split('`').next());
+    let place = number.and_then(|number| text.find(number)).map(|at| Position::of(text, at));
+    let place = error.position().or(place);
+    error.at(place)
 }
 
 /// Forgives `null` for an optional field and another spelling of an enum's value, then validates.

@@ -30,7 +30,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use document::Document;
-pub(crate) use encoding::decode;
+pub(crate) use encoding::{decode, plain_lines};
 pub use generated::*;
 pub(crate) use json::locate;
 pub(crate) use load::{

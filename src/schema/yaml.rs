@@ -23,7 +23,7 @@ pub fn parse(text: &str, first_line: u64) -> Result<Value> {
         let error = conflict_markers(text).unwrap_or_else(|| {
             let place =
                 cause.location().map(|at| Position { line: at.line(), column: at.column() });
-            syntax_error(&cause.to_string()).at(place)
+            syntax_error(text, &cause.to_string()).at(place)
         });
         let shifted = error.position().map(|at| Position { line: at.line + first_line - 1, ..at });
         error.at(shifted)
@@ -31,7 +31,7 @@ pub fn parse(text: &str, first_line: u64) -> Result<Value> {
 }
 
 /// The parser's complaint, without its advice to programmers.
-fn syntax_error(complaint: &str) -> Error {
+fn syntax_error(text: &str, complaint: &str) -> Error {
     let cause = complaint.split(" at line ").next().unwrap_or(complaint);
     if let Some(rest) = cause.strip_prefix("duplicate mapping key") {
         let key = rest.strip_prefix(": ").and_then(|rest| rest.split(", set Duplicate").next());
@@ -40,8 +40,14 @@ fn syntax_error(complaint: &str) -> Error {
     } else if cause.starts_with("multiple YAML documents") {
         Error::new("syntax", "a second YAML document begins")
             .help("remove the `---` line before it, or give it a file of its own")
-    } else if cause.starts_with("tab") {
+    } else if cause.starts_with("tab") || cause.ends_with("a tab") {
         Error::new("syntax", "YAML cannot be indented with tabs").help("indent with spaces")
+    } else if text.starts_with("```") {
+        Error::new("syntax", cause).help(super::json::REMOVE_FENCE)
+    } else if let Some(at) = text.find(":\u{a0}") {
+        let line = text[..at].rsplit('\n').next().unwrap_or_default().trim();
+        Error::new("syntax", cause)
+            .help(format!("after `{line}:` stands a no-break space; type a plain one"))
     } else {
         Error::new("syntax", cause)
             .help("mend the YAML at this place; a text with `: `, `#` or `*` needs quotes")
@@ -66,6 +72,11 @@ pub fn front_matter(text: &str) -> Result<Option<FrontMatter<'_>>> {
     let start = text.len() - text.trim_start().len();
     let mut lines = text[start..].split_inclusive('\n');
     let Some(opening) = lines.next().filter(|line| line.trim_end() == "---") else {
+        if text[start..].starts_with("---\r") {
+            return Err(Error::new("encoding", "the lines end with CR alone")
+                .at(Position::of(text, start))
+                .help("save the file with LF or CRLF line endings"));
+        }
         // Markers around the opening line hide the front matter.
         let conflict = text[start..].starts_with("<<<<<<<").then(|| conflict_markers(text));
         return conflict.flatten().map_or(Ok(None), Err);

@@ -189,8 +189,8 @@ impl Project {
     /// A story's journal: the main checkout's, what its branch adds, and what waits for a commit.
     pub fn journal(&self, story: &StoryOutline) -> Result<String> {
         let file = layout::journal_file(&story.id);
-        let mut journal =
-            self.read_text(&self.definition_of(&story.id, file.clone()))?.unwrap_or_default();
+        let own = self.read_text(&self.definition_of(&story.id, file.clone()))?;
+        let mut journal = schema::plain_lines(&own.unwrap_or_default());
         if let Some(progress) = self.progress_of_outline(story)?
             && let Some(bytes) = self.repo()?.read_file(&progress.tip, &file)?
         {

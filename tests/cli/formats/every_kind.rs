@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::saga;
-use crate::support::{Ran, Sandbox, WRITE_FILE};
+use crate::support::{Ran, SAGA, Sandbox, WRITE_FILE};
 
 /// Each stored schema, and the beginning and the end of the paths of its files.
 pub const KINDS: &[(&str, &str, &str)] = &[
@@ -109,6 +109,8 @@ fn coordinate(sandbox: &Sandbox) {
     let task = ["task", "new", "asked/second", "--subject", "second", "--verify", "true"];
     Ran::of(sandbox.saga_command(&task).env("SAGA_AGENT", "planning")).ok();
 
+    // Else the settings name saga by its full path.
+    std::os::unix::fs::symlink(SAGA, sandbox.dir.join("bin/saga")).unwrap();
     sandbox.write(".claude/settings.json", "{}\n");
     saga(sandbox, "init --claude").ok();
 }

@@ -35,10 +35,9 @@ fn written_by_people(sandbox: &Sandbox) -> BTreeMap<String, Vec<u8>> {
     all.filter(|(path, _)| !is_derived(path)).collect()
 }
 
-/// What the commands say, but for the line endings of a Markdown body, which they pass on.
 fn answers(sandbox: &Sandbox) -> Vec<String> {
     let lines = ["export", "ready", "check", "agent show tester", "pipeline status", "mail inbox"];
-    let lines = lines.into_iter().chain(["artifact list", "mode quiet"]);
+    let lines = lines.into_iter().chain(["artifact show till", "mode quiet"]);
     lines.map(|line| saga(sandbox, &format!("--json {line}")).ok().out).collect()
 }
 
@@ -125,7 +124,7 @@ fn yaml_and_markdown_keep_their_comments_and_layout() {
             ".saga/pipeline.yaml",
             "sam:\n  stages:\n  - id: 4\n    name: # Later.\n    checkpoints:\n    \
             - {type: Human_Verify, condition: Sound?}\n",
-            "sam:\n  stages:\n  - id: 4\n     # Later.\n    checkpoints:\n    \
+            "sam:\n  stages:\n  - id: 4\n    # Later.\n    checkpoints:\n    \
             - {type: human-verify, condition: Sound?}\n",
         ),
         (

@@ -74,7 +74,12 @@ fn what_could_mean_two_things_or_has_no_place() {
     let task = r#"{"id": "a", "subject": "", "description": "", "status": "Done",
         "blocked_by": []}"#;
     assert_named(&[
-        ("stories/s/a.json", task, 2, "blocked_by", "blockedBy"),
+        ("stories/s/a.json", task, 2, "`blockedBy` is missing", "rename `blocked_by`"),
+        ("config.json", "{\n\"formatVersion\": 1.0}", 2, "1.0", "without a point"),
+        ("config.json", "```json\n{}\n```\n", 1, "", "Markdown fence"),
+        ("pipeline.yaml", "```yaml\nrounds: 1\n```\n", 1, "", "Markdown fence"),
+        ("pipeline.yaml", "rounds:\u{a0}1\nstages: []\n", 2, "", "`rounds:` stands a no-break"),
+        ("messages/inbox/human/note.md", "---\rfrom: a\r---\rHello\r", 1, "CR alone", "LF"),
         ("config.json", "{\n  // Slow.\n  \"verify\": [],}", 2, "comment", "move"),
         ("config.json", "{\n  # Slow.\n  \"verify\": []}", 2, "", "no comments"),
         ("tool-policy.yaml", "policies:\n  quiet:\n    allow:\n    # - Read\n", 3, "empty", "[]"),
