@@ -1,0 +1,5 @@
+rounds: 1
+stages:
+  - id: 5
+  - id: 6
+  - id: 7
