@@ -52,7 +52,9 @@ impl Clean {
         let model = typed(value.clone())?;
         sort_like(&mut value, &model);
         self.note(!is_laid_out, "laid it out with two-space indent");
-        self.note(value.to_string() != unsorted, "put the keys in the schema's order");
+        // As values they are equal in any order.
+        let sorted = value.to_string();
+        self.note(sorted != unsorted, "put the keys in the schema's order");
         self.text = print(&value, &tree, 0) + "\n";
         Ok(self)
     }
