@@ -1,7 +1,5 @@
 //! Makes a project that holds every kind of file that saga stores.
 
-use std::fs;
-
 use serde_json::json;
 
 use super::saga;
@@ -29,6 +27,7 @@ pub const KINDS: &[(&str, &str, &str)] = &[
     ("ToolUses", ".git/saga/uses/", ".json"),
     ("LoadedStory", ".git/saga/loaded/", ".json"),
     ("Installation", ".git/saga/installed/", ".json"),
+    ("Membership", ".git/saga/fleet/", ".json"),
     ("Transaction", ".git/saga/transaction", ".json"),
     ("Intent", ".git/saga/intent", ".json"),
 ];
@@ -109,6 +108,10 @@ fn coordinate(sandbox: &Sandbox) {
     let task = ["task", "new", "asked/second", "--subject", "second", "--verify", "true"];
     Ran::of(sandbox.saga_command(&task).env("SAGA_AGENT", "planning")).ok();
 
+    // saga writes this only when it meets a coordinator.
+    let membership = json!({"project": sandbox.git(&["rev-parse", "HEAD"]), "clone": "one"});
+    sandbox.write(".git/saga/fleet/membership.json", format!("{membership:#}\n"));
+
     // Else the settings name saga by its full path.
     std::os::unix::fs::symlink(SAGA, sandbox.dir.join("bin/saga")).unwrap();
     sandbox.write(".claude/settings.json", "{}\n");
@@ -125,7 +128,6 @@ fn interrupt(sandbox: &Sandbox) {
         ("transaction", json!({"changes": [change]})),
         ("intent", json!({"step": "move-ref", "ref": "refs/heads/story/open", "to": head})),
     ] {
-        let file = sandbox.root.join(format!(".git/saga/{name}.json"));
-        fs::write(file, format!("{record:#}\n")).unwrap();
+        sandbox.write(&format!(".git/saga/{name}.json"), format!("{record:#}\n"));
     }
 }
