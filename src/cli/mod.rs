@@ -130,6 +130,11 @@ pub fn main() -> ExitCode {
     let output = Output { json: before_separator.into_iter().any(|arg| arg == "--json") };
     let result = match args.get(1) {
         Some(verb) if verb == supervisor::VERB => supervisor::main(&args[2..]),
+        // It runs before every tool call, and building the parser would be a fifth of its work.
+        Some(verb) if verb == "hook" && (args.len() == 2 || args[2..] == ["--installed"]) => {
+            let command = Command::Hook { installed: args.len() > 2 };
+            run(Cli { dir: None, json: false, name: None, coordinator: None, command })
+        }
         _ => match Cli::try_parse_from(&args) {
             Ok(cli) => run(cli),
             Err(error) if output.json && error.use_stderr() => Err(usage_error(&error)),

@@ -98,7 +98,11 @@ fn print_json(reply: &impl Shape) -> Result<bool> {
 
 /// Prints text for a person. False if the reader has gone, as `head` does.
 pub fn print(text: &str) -> Result<bool> {
-    write(anstream::stdout().lock(), &text::for_terminal(text))
+    // Left to strip the colours itself, the stream would write line by line.
+    match anstream::stdout().current_choice() {
+        anstream::ColorChoice::Never => print_raw(&text::without_colour(text)),
+        _ => print_raw(&text::for_terminal(text)),
+    }
 }
 
 /// Prints text for a program, byte for byte.

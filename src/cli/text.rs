@@ -42,10 +42,20 @@ fn style_of(mark: char) -> Option<&'static Style> {
 
 /// Turns colours into escape sequences, and takes out everything else that could drive a terminal.
 pub fn for_terminal(text: &str) -> String {
+    made_safe(text, true)
+}
+
+pub fn without_colour(text: &str) -> String {
+    made_safe(text, false)
+}
+
+fn made_safe(text: &str, colour: bool) -> String {
     let mut safe = String::with_capacity(text.len());
     let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
         match (c, style_of(c)) {
+            (' '..='~', _) => safe.push(c),
+            (_, Some(_)) | (RESET, _) if !colour => {}
             (_, Some(style)) => safe += &style.to_string(),
             (RESET, _) => safe += &anstyle::Reset.to_string(),
             ('\u{1b}', _) if chars.next_if_eq(&'[').is_some() => {
@@ -63,15 +73,17 @@ pub fn for_terminal(text: &str) -> String {
 /// Rows as lines, with each column but the last padded to one width.
 pub fn table(indent: &str, rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let rows: Vec<Vec<String>> = rows.into_iter().collect();
-    let width =
-        |cell: &String| cell.chars().filter(|c| *c != RESET && style_of(*c).is_none()).count();
+    let width = |cell: &String| match cell.is_ascii() {
+        true => cell.len(),
+        false => cell.chars().filter(|c| *c != RESET && style_of(*c).is_none()).count(),
+    };
     let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
     let widest =
         |column| rows.iter().filter_map(|row| row.get(column)).map(width).max().unwrap_or(0);
     let widths: Vec<usize> = (0..columns).map(widest).collect();
-    let mut text = String::new();
+    let (mut text, mut line) = (String::new(), String::new());
     for row in &rows {
-        let mut line = indent.to_owned();
+        line.replace_range(.., indent);
         for (cell, wide) in row.iter().zip(&widths).filter(|(_, wide)| **wide > 0) {
             line += cell;
             line.extend(std::iter::repeat_n(' ', wide - width(cell) + 2));

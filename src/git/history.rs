@@ -48,13 +48,14 @@ impl Repo {
     }
 
     pub fn branch_tip(&self, branch: &str) -> Result<Option<String>> {
-        self.resolve(&branch_ref(branch))
+        let name = branch_ref(branch);
+        self.loose_branch(&name).map_or_else(|| self.resolve(&name), Ok)
     }
 
     /// The refs below `prefix`, by the rest of their name.
     pub fn refs(&self, prefix: &str) -> Result<BTreeMap<String, String>> {
-        if !self.may_have_refs(prefix) {
-            return Ok(BTreeMap::new());
+        if let Some(found) = self.loose_refs(prefix) {
+            return Ok(found);
         }
         let listing =
             self.git(["for-each-ref", "--format=%(objectname) %(refname)", prefix]).text()?;
@@ -65,24 +66,13 @@ impl Repo {
         Ok(listing.lines().filter_map(entry).collect())
     }
 
-    /// Saves a process in the common case. Whatever cannot be ruled out is left to git.
-    fn may_have_refs(&self, prefix: &str) -> bool {
-        let packed = || match std::fs::read(self.common.join("packed-refs")) {
-            Ok(listing) => String::from_utf8_lossy(&listing).contains(prefix),
-            Err(error) => error.kind() != std::io::ErrorKind::NotFound,
-        };
-        let loose = std::fs::read_dir(self.common.join(prefix));
-        loose.is_ok_and(|mut refs| refs.next().is_some())
-            || self.common.join("reftable").exists()
-            || packed()
-    }
-
     pub fn merge_base(&self, a: &str, b: &str) -> Result<Option<String>> {
         self.git(["merge-base", a, b]).text_or_none()
     }
 
     pub fn is_ancestor(&self, ancestor: &str, of: &str) -> Result<bool> {
-        Ok(self.git(["merge-base", "--is-ancestor", ancestor, of]).text_or_none()?.is_some())
+        Ok(ancestor == of
+            || self.git(["merge-base", "--is-ancestor", ancestor, of]).text_or_none()?.is_some())
     }
 
     /// The commits that `tip` has and `without` has not, oldest first.

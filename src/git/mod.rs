@@ -7,6 +7,7 @@ mod forensics;
 mod history;
 mod index_lock;
 mod intent;
+mod loose_refs;
 mod merge;
 pub mod message;
 mod move_checkout;

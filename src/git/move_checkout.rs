@@ -42,7 +42,8 @@ impl Exclusive<'_> {
         self.announce(&step(IntentStep::LockIndex))?;
         self.conclude((|| {
             lock.take()?;
-            if checkout.branch()?.as_deref() != Some(branch) || checkout.head()?.as_deref() != from
+            if checkout.branch()?.as_deref() != Some(branch)
+                || self.repo.branch_tip(branch)?.as_deref() != from
             {
                 return Err(Error::not_yet("moved", format!("`{branch}` has moved meanwhile")));
             }

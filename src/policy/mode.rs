@@ -7,11 +7,11 @@ use std::time::Duration;
 use super::{SagaCall, shell};
 use crate::error::{Error, Result, did_you_mean};
 use crate::plan::globs;
-use crate::schema::{ModePolicy, SwitchPhrases, ToolPolicy, yaml};
+use crate::schema::{ModePolicy, SwitchPhrases, ToolPolicy};
 
 pub const DISCUSSION: &str = "discussion";
 pub const IMPLEMENTATION: &str = "implementation";
-const BUILT_IN: &str = include_str!("built_in.yaml");
+const BUILT_IN: &str = include_str!("built_in.json");
 const READ_ONLY: &str = "Bash(read-only)";
 /// These change nothing but the agent's own bookkeeping, or are checked where they arrive.
 const ALWAYS: &[&str] = &[
@@ -54,7 +54,7 @@ pub enum Use<'a> {
 impl Policy {
     pub fn new(own: ToolPolicy) -> Result<Self> {
         // The built-in file is tested against its schema, and the hook has no time to spare.
-        let built_in: ToolPolicy = serde_json::from_value(yaml::parse(BUILT_IN, 1)?)
+        let built_in: ToolPolicy = serde_json::from_str(BUILT_IN)
             .map_err(|error| Error::new("internal", format!("the built-in policy: {error}")))?;
         let mut modes = built_in.policies;
         for (name, rules) in own.policies {
@@ -268,7 +268,7 @@ mod tests {
     #[test]
     fn the_built_in_policy_fits_its_schema() {
         let loaded =
-            load_value::<ToolPolicy>(yaml::parse(BUILT_IN, 1).unwrap(), &|_| None).unwrap();
+            load_value::<ToolPolicy>(serde_json::from_str(BUILT_IN).unwrap(), &|_| None).unwrap();
         assert!(loaded.warnings.is_empty());
         assert_eq!(Policy::new(loaded.value).unwrap().names().count(), 5);
     }

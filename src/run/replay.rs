@@ -56,6 +56,7 @@ impl Workspace<'_> {
             );
             new_tip = self.repo.commit(&tree, &[&tip, base_tip], &message, &[])?;
         } else {
+            let mut last_tree = self.repo.resolve(&format!("{base_tip}^{{tree}}"))?;
             for commit in &commits {
                 let tree = match merger.merge(
                     &commit.parents[0],
@@ -67,7 +68,7 @@ impl Workspace<'_> {
                     Err(paths) => return Ok(Err(paths)),
                 };
                 // A commit that the base has already, through a rebase or a cherry-pick, is dropped.
-                if self.repo.resolve(&format!("{new_tip}^{{tree}}"))?.as_ref() != Some(&tree) {
+                if last_tree.replace(tree.clone()).as_ref() != Some(&tree) {
                     new_tip =
                         self.repo.commit(&tree, &[&new_tip], &commit.message, &commit.author)?;
                 }

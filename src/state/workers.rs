@@ -106,6 +106,10 @@ impl State {
 
     /// The live worker that this process descends from.
     pub fn worker_above(&self) -> Result<Option<WorkerRecord>> {
+        // Cheaper than reading the table of processes, and a hook asks before every tool call.
+        if self.here().live_runs()?.is_empty() {
+            return Ok(None);
+        }
         let lock = crate::sys::supervisor::lock_above(self.dir());
         let story =
             lock.as_ref().and_then(|lock| lock.file_name()?.to_str()?.strip_prefix("processes."));

@@ -179,10 +179,10 @@ impl<'a> Run<'a> {
             // This clone has something of it to clear away.
             Some(story)
                 if story.landed
-                    && !own
+                    && own
                         .results
                         .get(id)
-                        .is_some_and(|result| result.outcome == Outcome::Failed) =>
+                        .is_none_or(|result| result.outcome != Outcome::Failed) =>
             {
                 return Standing::Free;
             }
