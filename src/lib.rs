@@ -49,6 +49,8 @@ mod artifact;
 mod claude;
 #[cfg(feature = "cli")]
 mod import;
+#[cfg(feature = "cli")]
+mod index;
 
 #[cfg(feature = "cli")]
 mod briefing;

@@ -10,7 +10,7 @@ mod text;
 pub use history::history;
 pub use shelf::{Shelf, read_all};
 pub use template::Template;
-pub use text::{body_with_title, retitle};
+pub use text::{body_with_title, retitle, without_title};
 
 use crate::error::{Error, Position, Result};
 use crate::schema::{self, ArtifactHeader, ArtifactLine, Loaded, yaml};

@@ -42,6 +42,12 @@ pub fn retitle(body: &str, title: &str) -> String {
     }
 }
 
+/// All of a body but its title.
+pub fn without_title(body: &str) -> String {
+    let place = heading(body).map_or(0..0, |(place, _)| place);
+    [&body[..place.start], &body[place.end..]].concat().trim().to_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

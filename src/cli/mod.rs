@@ -11,6 +11,7 @@ mod pipeline;
 mod planning;
 mod progress;
 mod roles;
+mod search;
 mod text;
 mod upkeep;
 mod work;
@@ -61,6 +62,8 @@ enum Command {
     Planning(planning::Command),
     #[command(flatten)]
     Look(look::Command),
+    /// Find text in plans, journals, artifacts, mail and transcripts
+    Search(search::Command),
     #[command(flatten)]
     Work(work::Command),
     #[command(flatten)]
@@ -145,6 +148,7 @@ fn run(cli: Cli) -> Result<u8> {
     match cli.command {
         Command::Planning(command) => command.run(&app),
         Command::Look(command) => command.run(&app),
+        Command::Search(command) => command.run(&app),
         Command::Work(command) => command.run(&app),
         Command::Delegate(command) => command.run(&app),
         Command::Pipeline(command) => command.run(&app),

@@ -21,6 +21,7 @@ pub mod pipeline;
 pub mod recover;
 pub mod remove;
 pub mod roles;
+pub mod search;
 pub mod session;
 mod setup;
 pub mod status;

@@ -47,7 +47,7 @@ pub struct Item {
     folder: String,
     name: String,
     /// It is in the coordinator, and there is no such file.
-    is_shared: bool,
+    pub is_shared: bool,
 }
 
 impl Item {
@@ -55,7 +55,7 @@ impl Item {
         format!("{}/{}", self.folder, self.name)
     }
 
-    fn file(&self) -> String {
+    pub fn file(&self) -> String {
         format!("{MESSAGES}/{}/{}", self.folder, self.name)
     }
 
@@ -249,6 +249,11 @@ impl<'a> Mail<'a> {
     /// Everybody's messages, read or not, each once.
     pub fn all(&self) -> Result<Contents> {
         let _reading = Lock::shared_if_present(&self.state.lock_path(LOCK))?;
+        self.open(self.every_item()?)
+    }
+
+    /// One file for each message. This parses none of them.
+    pub fn every_item(&self) -> Result<Vec<Item>> {
         let mut items = Vec::new();
         for kind in ["inbox", "archive", "outbox"] {
             let names = fs::list(&sys::confine(self.root, &format!("{MESSAGES}/{kind}"))?)?;
@@ -259,7 +264,7 @@ impl<'a> Mail<'a> {
         items.extend(self.shared_items("")?);
         let mut seen = HashSet::new();
         items.retain(|item| item.time().is_none() || seen.insert(item.name.clone()));
-        self.open(items)
+        Ok(items)
     }
 
     fn items(&self, folder: &str) -> Result<Vec<Item>> {
@@ -310,7 +315,10 @@ impl<'a> Mail<'a> {
     }
 
     /// `None` for an empty file, which somebody is still writing.
-    fn read(&self, item: &Item) -> Result<Option<Message>> {
+    pub fn read(&self, item: &Item) -> Result<Option<Message>> {
+        if item.is_shared {
+            return self.state.get(&item.key());
+        }
         let path = sys::confine(self.root, &item.file())?;
         let Some(bytes) = fs::read(&path, FILE_LIMIT)?.filter(|bytes| !bytes.is_empty()) else {
             return Ok(None);

@@ -24,7 +24,7 @@ use backend::{Backend, Change};
 pub use backend::{Turn, lease_lost};
 pub use checkpoints::{Question, SAGA};
 use files::Files;
-pub use mail::{BROADCAST, Draft, Mail, Wanted};
+pub use mail::{BROADCAST, Draft, Item as MailItem, Mail, Wanted};
 use postgres::Coordinator;
 pub use workers::Lease;
 

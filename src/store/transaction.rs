@@ -36,7 +36,7 @@ impl Project {
         Ok(Edit { project: self, changes: Vec::new(), approvals: Default::default(), _lock: lock })
     }
 
-    pub(super) fn lock_for_reading(&self) -> Result<Option<Lock>> {
+    pub fn lock_for_reading(&self) -> Result<Option<Lock>> {
         loop {
             let lock = Lock::shared_if_present(&self.state.lock_path(LOCK))?;
             if !self.transaction_file().exists() {

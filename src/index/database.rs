@@ -1,0 +1,154 @@
+//! The SQLite file: its tables, taking turns at it, and what its failures mean.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use rusqlite::types::Type;
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Row};
+
+use super::document::Document;
+use crate::error::{Error, Result};
+use crate::store::Project;
+use crate::sys::{Lock, fs};
+
+/// The codes of errors: building the index anew will help, or it will not.
+pub const DAMAGED: &str = "index-damaged";
+pub const UNUSABLE: &str = "index-unusable";
+
+const CACHE: &str = ".saga/cache";
+const FILE: &str = ".saga/cache/index.db";
+
+/// Raise it when the tables change, or how text is split into words: a document leaves `words`
+/// only by naming the very words that it came with. A new Unicode changes those too.
+const FORMAT: i32 = 1;
+const VERSION: i32 = FORMAT << 16
+    | (char::UNICODE_VERSION.0 as i32) << 8
+    | unicode_normalization::UNICODE_VERSION.0 as i32;
+
+const TABLES: &str = "
+    CREATE TABLE survey (stamp INTEGER);
+    INSERT INTO survey VALUES (NULL);
+    CREATE TABLE sources (path TEXT PRIMARY KEY, stamp INTEGER, problems TEXT) WITHOUT ROWID;
+    CREATE INDEX bad_sources ON sources (path) WHERE problems IS NOT NULL;
+    CREATE TABLE documents (
+        id INTEGER PRIMARY KEY, source TEXT NOT NULL, file TEXT NOT NULL UNIQUE, kind TEXT NOT NULL,
+        name TEXT NOT NULL, story TEXT, title TEXT NOT NULL, prose TEXT NOT NULL,
+        details TEXT NOT NULL
+    );
+    CREATE INDEX documents_of_source ON documents (source);
+    CREATE VIRTUAL TABLE words
+        USING fts5(heading, body, content='', tokenize=\"ascii tokenchars '+#'\");
+    CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);";
+
+pub struct Index<'a> {
+    pub(super) project: &'a Project,
+    connection: Connection,
+    /// Whether it is the project's file, which other processes use too.
+    is_shared: bool,
+}
+
+impl<'a> Index<'a> {
+    pub(super) fn open(project: &'a Project) -> Result<Self> {
+        let _turn = turn(project)?;
+        let path = place(project).map_err(unusable)?;
+        if path.is_symlink() {
+            return Err(damaged("it is a link"));
+        }
+        let connection = Connection::open(path).map_err(failure)?;
+        Self { project, connection, is_shared: true }.prepared()
+    }
+
+    /// In memory, and beyond 64 MiB in a file that SQLite removes.
+    pub(super) fn temporary(project: &'a Project) -> Result<Self> {
+        let connection = Connection::open("").map_err(failure)?;
+        connection.pragma_update(None, "cache_size", -65536).map_err(failure)?;
+        Self { project, connection, is_shared: false }.prepared()
+    }
+
+    pub(super) fn discard(project: &Project) -> Result<()> {
+        let _turn = turn(project)?;
+        let path = place(project).map_err(unusable)?;
+        fs::remove(&path.with_extension("db-journal")).and(fs::remove(&path)).map_err(unusable)
+    }
+
+    fn prepared(self) -> Result<Self> {
+        let version = self.connection.pragma_query_value(None, "user_version", |row| row.get(0));
+        match version.map_err(failure)? {
+            VERSION => Ok(self),
+            0 => {
+                let create = format!("BEGIN; {TABLES} PRAGMA user_version = {VERSION}; COMMIT;");
+                self.connection.execute_batch(&create).map_err(failure).map(|()| self)
+            }
+            _ => Err(damaged("another version of saga wrote it")),
+        }
+    }
+
+    /// One transaction, while no other process uses the index or replaces its file.
+    pub(super) fn transact<T>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        let _turn = self.is_shared.then(|| turn(self.project)).transpose()?;
+        let transaction = self.connection.unchecked_transaction().map_err(failure)?;
+        let value = work(&transaction).map_err(failure)?;
+        transaction.commit().map_err(failure).map(|()| value)
+    }
+
+    /// The documents of these files, without any that has gone meanwhile.
+    pub fn documents(&self, files: &[String]) -> Result<Vec<Document>> {
+        self.transact(|connection| {
+            let mut select = connection.prepare("SELECT * FROM documents WHERE file = ?")?;
+            let of_file = |file| select.query_row([file], document).optional().transpose();
+            files.iter().filter_map(of_file).collect()
+        })
+    }
+}
+
+/// From a whole row of `documents`.
+pub fn document(row: &Row) -> rusqlite::Result<Document> {
+    let kind = row.get::<_, String>(3)?.parse();
+    Ok(Document {
+        file: row.get(2)?,
+        kind: kind.map_err(unreadable)?,
+        name: row.get(4)?,
+        story: row.get(5)?,
+        title: row.get(6)?,
+        prose: row.get(7)?,
+        details: row.get(8)?,
+    })
+}
+
+/// For a stored text that is not what saga writes.
+pub fn unreadable(cause: impl Display) -> rusqlite::Error {
+    rusqlite::Error::FromSqlConversionFailure(0, Type::Text, cause.to_string().into())
+}
+
+/// The lock lies outside the cache, which may be deleted at any moment.
+fn turn(project: &Project) -> Result<Lock> {
+    project.state.lock("index").map_err(unusable)
+}
+
+fn place(project: &Project) -> Result<PathBuf> {
+    fs::make_ignored_dir(&project.resolve(CACHE)?).map(|()| project.root.join(FILE))
+}
+
+fn failure(error: rusqlite::Error) -> Error {
+    use ErrorCode::*;
+    match error.sqlite_error_code() {
+        Some(
+            CannotOpen | DatabaseBusy | DatabaseLocked | DiskFull | FileLockingProtocolFailed
+            | OutOfMemory | PermissionDenied | ReadOnly | SystemIoFailure,
+        ) => unusable(error),
+        _ => damaged(error),
+    }
+}
+
+fn damaged(cause: impl Display) -> Error {
+    Error::new(DAMAGED, format!("the search index is damaged: {cause}")).in_file(FILE)
+}
+
+fn unusable(cause: impl Display) -> Error {
+    Error::new(UNUSABLE, format!("the search index cannot be kept: {cause}"))
+        .in_file(FILE)
+        .help("make the folder writable, or set `search.index` to false")
+}

@@ -1,0 +1,50 @@
+//! Search: a full-text index of all that a project holds, which follows the files by itself.
+
+mod catch_up;
+mod database;
+mod document;
+mod query;
+mod rank;
+mod sources;
+mod transcript;
+mod words;
+
+pub use database::Index;
+pub use query::Query;
+pub use rank::{Filter, Ranking};
+
+use crate::error::{Error, Result};
+use crate::schema::Problem;
+use crate::store::Project;
+
+pub struct Answer<T> {
+    pub value: T,
+    /// False if every file was read for this one answer.
+    pub indexed: bool,
+    pub problems: Vec<Problem>,
+}
+
+/// Asks an index that agrees with the files. A damaged one is built anew. Where none can be kept,
+/// the files are scanned into one that lasts for this question, and so gives the same answer.
+pub fn consult<T>(project: &Project, ask: impl Fn(&Index) -> Result<T>) -> Result<Answer<T>> {
+    let answer = |index: Index, indexed| {
+        let problems = index.catch_up()?;
+        Ok(Answer { value: ask(&index)?, indexed, problems })
+    };
+    let scan = || answer(Index::temporary(project)?, false);
+    if project.config()?.search.and_then(|search| search.index) == Some(false) {
+        return scan();
+    }
+    let kept = || answer(Index::open(project)?, true);
+    let rebuilt = |error: Error| match error.code() {
+        database::DAMAGED => Index::discard(project).and_then(|()| kept()),
+        _ => Err(error),
+    };
+    kept().or_else(rebuilt).or_else(|error| match error.code() {
+        database::DAMAGED | database::UNUSABLE => scan().map(|mut answer| {
+            answer.problems.push(Problem::warning(&error));
+            answer
+        }),
+        _ => Err(error),
+    })
+}
