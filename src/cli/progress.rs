@@ -28,7 +28,8 @@ impl Reporter for Progress {
             Event::Warning(text) => {
                 Some(format!("{}: {}", paint(Tone::Warn, "warning"), text::line(text)))
             }
-            Event::Began | Event::Doing(_) | Event::Ended => None,
+            Event::Counted { what, done: 0, .. } => Some(text::line(what)),
+            Event::Began | Event::Doing(_) | Event::Counted { .. } | Event::Ended => None,
         };
         let name = if story.is_empty() {
             String::new()
@@ -46,7 +47,13 @@ impl Reporter for Progress {
             (Event::Doing(text) | Event::Step(text), Some(line)) => {
                 line.set_message(text::for_terminal(&text::line(text)));
             }
-            (Event::Ended, _) => lines.remove(story).iter().for_each(ProgressBar::finish_and_clear),
+            (Event::Counted { done, total, .. }, _) if done < total => {
+                let new = || bar(display, *total);
+                lines.entry(story.to_owned()).or_insert_with(new).set_position(*done);
+            }
+            (Event::Ended | Event::Counted { .. }, _) => {
+                lines.remove(story).iter().for_each(ProgressBar::finish_and_clear);
+            }
             _ => {}
         }
     }
@@ -59,4 +66,10 @@ fn live_line(display: &MultiProgress, story: &str) -> ProgressBar {
     line.set_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
     line.enable_steady_tick(Duration::from_millis(120));
     line
+}
+
+fn bar(display: &MultiProgress, total: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:40.cyan} {percent}% {eta:.dim}");
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+    display.add(ProgressBar::new(total).with_style(style))
 }

@@ -7,7 +7,7 @@ use super::text::{Tone, line, paint};
 use super::{App, choice};
 use crate::error::Result;
 use crate::index::Query;
-use crate::ops::search::search;
+use crate::ops::search::{by_meaning, search};
 use crate::schema::{Problem, SearchHit, SearchKind, SearchReply, SearchRequest};
 
 #[derive(Args)]
@@ -15,6 +15,9 @@ pub struct Command {
     /// Words that must all occur; "words in quotes" must follow each other
     #[arg(required = true)]
     query: Vec<String>,
+    /// Also find what means the same in other words, with a local embedding model
+    #[arg(long)]
+    semantic: bool,
     /// Only this kind; can be repeated
     #[arg(long, value_delimiter = ',', value_parser = choice::<SearchKind>())]
     kind: Vec<SearchKind>,
@@ -31,10 +34,11 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, app: &App) -> Result<u8> {
-        let Self { query, kind: kinds, story, limit, offset } = self;
+        let Self { query, semantic, kind: kinds, story, limit, offset } = self;
         let request = SearchRequest { query: query.join(" "), kinds, story, limit, offset };
         let query = Query::parse(&request.query);
-        let mut reply = search(&app.context()?, request)?;
+        let operation = if semantic { by_meaning } else { search };
+        let mut reply = operation(&app.context()?, request)?;
         if !app.output.json {
             for SearchHit { title, snippet, .. } in &mut reply.hits {
                 (*title, *snippet) = (marked(&query, title), marked(&query, snippet));

@@ -108,7 +108,9 @@ fn insert(connection: &Connection, source: &str, document: &Document) -> rusqlit
 fn delete(connection: &Connection, id: i64, document: &Document) -> rusqlite::Result<()> {
     connection.prepare_cached("DELETE FROM documents WHERE id = ?")?.execute([id])?;
     connection
-        .prepare_cached("INSERT INTO words (words, rowid, heading, body) VALUES ('delete', ?, ?, ?)")?
+        .prepare_cached(
+            "INSERT INTO words (words, rowid, heading, body) VALUES ('delete', ?, ?, ?)",
+        )?
         .execute(params![id, spaced(&document.heading()), spaced(&document.body())])
         .map(drop)
 }

@@ -1,7 +1,7 @@
 //! The SQLite file: its tables, taking turns at it, and what its failures mean.
 
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
 
 use rusqlite::types::Type;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Row};
@@ -38,49 +38,60 @@ const TABLES: &str = "
     CREATE INDEX documents_of_source ON documents (source);
     CREATE VIRTUAL TABLE words
         USING fts5(heading, body, content='', tokenize=\"ascii tokenchars '+#'\");
-    CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);";
+    CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
+    CREATE TABLE vectors (
+        model BLOB NOT NULL, passage BLOB NOT NULL, vector BLOB NOT NULL, UNIQUE (model, passage)
+    );";
 
 pub struct Index<'a> {
     pub(super) project: &'a Project,
     connection: Connection,
-    /// Whether it is the project's file, which other processes use too.
-    is_shared: bool,
+    /// Of the project's file, which other processes use too. `None` for a temporary index.
+    inode: Option<u64>,
 }
 
 impl<'a> Index<'a> {
+    /// Reads nothing yet, so that a damaged file can be opened and then discarded.
     pub(super) fn open(project: &'a Project) -> Result<Self> {
         let _turn = turn(project)?;
-        let path = place(project).map_err(unusable)?;
-        if path.is_symlink() {
-            return Err(damaged("it is a link"));
+        let cache = project.resolve(CACHE).and_then(|dir| fs::make_ignored_dir(&dir));
+        let path = cache.map(|()| project.root.join(FILE)).map_err(unusable)?;
+        if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            fs::remove(&path).map_err(unusable)?;
         }
         let connection = Connection::open(path).map_err(failure)?;
-        Self { project, connection, is_shared: true }.prepared()
+        let inode = inode(project).ok_or_else(|| unusable("it was deleted while it was made"))?;
+        Ok(Self { project, connection, inode: Some(inode) })
     }
 
     /// In memory, and beyond 64 MiB in a file that SQLite removes.
     pub(super) fn temporary(project: &'a Project) -> Result<Self> {
         let connection = Connection::open("").map_err(failure)?;
         connection.pragma_update(None, "cache_size", -65536).map_err(failure)?;
-        Self { project, connection, is_shared: false }.prepared()
+        Ok(Self { project, connection, inode: None })
     }
 
-    pub(super) fn discard(project: &Project) -> Result<()> {
-        let _turn = turn(project)?;
-        let path = place(project).map_err(unusable)?;
+    /// Spares a new file that another process has put in its place meanwhile.
+    pub(super) fn discard(self) -> Result<()> {
+        let _turn = turn(self.project)?;
+        if self.was_replaced() {
+            return Ok(());
+        }
+        let path = self.project.root.join(FILE);
         fs::remove(&path.with_extension("db-journal")).and(fs::remove(&path)).map_err(unusable)
     }
 
-    fn prepared(self) -> Result<Self> {
-        let version = self.connection.pragma_query_value(None, "user_version", |row| row.get(0));
-        match version.map_err(failure)? {
-            VERSION => Ok(self),
-            0 => {
-                let create = format!("BEGIN; {TABLES} PRAGMA user_version = {VERSION}; COMMIT;");
-                self.connection.execute_batch(&create).map_err(failure).map(|()| self)
+    /// Makes the tables of a new index.
+    pub(super) fn prepare(&self) -> Result<()> {
+        let version = self.transact(|connection| {
+            match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
+                0 => connection
+                    .execute_batch(&format!("{TABLES} PRAGMA user_version = {VERSION};"))
+                    .map(|()| VERSION),
+                version => Ok(version),
             }
-            _ => Err(damaged("another version of saga wrote it")),
-        }
+        })?;
+        if version == VERSION { Ok(()) } else { Err(damaged("another version of saga wrote it")) }
     }
 
     /// One transaction, while no other process uses the index or replaces its file.
@@ -88,10 +99,19 @@ impl<'a> Index<'a> {
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
-        let _turn = self.is_shared.then(|| turn(self.project)).transpose()?;
+        let _turn = self.inode.map(|_| turn(self.project)).transpose()?;
+        // SQLite would take the new file's journal for that of the old one.
+        if self.was_replaced() {
+            return Err(damaged("it was deleted while in use"));
+        }
         let transaction = self.connection.unchecked_transaction().map_err(failure)?;
         let value = work(&transaction).map_err(failure)?;
         transaction.commit().map_err(failure).map(|()| value)
+    }
+
+    /// No new file can have the inode of one that is still open.
+    fn was_replaced(&self) -> bool {
+        self.inode.is_some() && self.inode != inode(self.project)
     }
 
     /// The documents of these files, without any that has gone meanwhile.
@@ -128,16 +148,23 @@ fn turn(project: &Project) -> Result<Lock> {
     project.state.lock("index").map_err(unusable)
 }
 
-fn place(project: &Project) -> Result<PathBuf> {
-    fs::make_ignored_dir(&project.resolve(CACHE)?).map(|()| project.root.join(FILE))
+fn inode(project: &Project) -> Option<u64> {
+    project.root.join(FILE).symlink_metadata().ok().map(|metadata| metadata.ino())
 }
 
 fn failure(error: rusqlite::Error) -> Error {
     use ErrorCode::*;
     match error.sqlite_error_code() {
         Some(
-            CannotOpen | DatabaseBusy | DatabaseLocked | DiskFull | FileLockingProtocolFailed
-            | OutOfMemory | PermissionDenied | ReadOnly | SystemIoFailure,
+            CannotOpen
+            | DatabaseBusy
+            | DatabaseLocked
+            | DiskFull
+            | FileLockingProtocolFailed
+            | OutOfMemory
+            | PermissionDenied
+            | ReadOnly
+            | SystemIoFailure,
         ) => unusable(error),
         _ => damaged(error),
     }

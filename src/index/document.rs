@@ -102,9 +102,10 @@ impl Document {
     pub fn hit(self, query: &super::Query) -> SearchHit {
         // The title is shown anyway, so it is the snippet only if nothing else matches.
         let texts = [&self.prose, &self.details, &self.title];
-        let mut snippets = texts.into_iter().filter(|t| !t.is_empty()).map(|t| query.snippet(t));
-        let first = snippets.clone().next().unwrap_or_default();
-        let snippet = snippets.find(|snippet| !query.places(snippet).is_empty()).unwrap_or(first);
+        let snippets: Vec<_> =
+            texts.into_iter().filter(|t| !t.is_empty()).map(|t| query.snippet(t)).collect();
+        let matching = snippets.iter().find(|snippet| !query.places(snippet).is_empty());
+        let snippet = matching.or(snippets.first()).cloned().unwrap_or_default();
         let Self { kind, name: ref_, file, story, title, .. } = self;
         SearchHit { kind, ref_, file, title, snippet, story }
     }

@@ -5,6 +5,8 @@ mod database;
 mod document;
 mod query;
 mod rank;
+#[cfg(feature = "semantic")]
+pub mod semantic;
 mod sources;
 mod transcript;
 mod words;
@@ -27,20 +29,24 @@ pub struct Answer<T> {
 /// Asks an index that agrees with the files. A damaged one is built anew. Where none can be kept,
 /// the files are scanned into one that lasts for this question, and so gives the same answer.
 pub fn consult<T>(project: &Project, ask: impl Fn(&Index) -> Result<T>) -> Result<Answer<T>> {
-    let answer = |index: Index, indexed| {
+    let answer = |index: &Index, indexed| {
+        index.prepare()?;
         let problems = index.catch_up()?;
-        Ok(Answer { value: ask(&index)?, indexed, problems })
+        Ok(Answer { value: ask(index)?, indexed, problems })
     };
-    let scan = || answer(Index::temporary(project)?, false);
+    let scan = || answer(&Index::temporary(project)?, false);
     if project.config()?.search.and_then(|search| search.index) == Some(false) {
         return scan();
     }
-    let kept = || answer(Index::open(project)?, true);
-    let rebuilt = |error: Error| match error.code() {
-        database::DAMAGED => Index::discard(project).and_then(|()| kept()),
-        _ => Err(error),
-    };
-    kept().or_else(rebuilt).or_else(|error| match error.code() {
+    let kept = Index::open(project).and_then(|index| {
+        answer(&index, true).or_else(|error: Error| match error.code() {
+            database::DAMAGED => {
+                index.discard().and_then(|()| answer(&Index::open(project)?, true))
+            }
+            _ => Err(error),
+        })
+    });
+    kept.or_else(|error| match error.code() {
         database::DAMAGED | database::UNUSABLE => scan().map(|mut answer| {
             answer.problems.push(Problem::warning(&error));
             answer

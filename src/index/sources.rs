@@ -108,7 +108,9 @@ impl<'a> Survey<'a> {
 
     fn mail(&mut self) {
         match self.project.mail().every_item() {
-            Ok(items) => items.into_iter().for_each(|item| self.add(item.file(), Holds::Mail(item))),
+            Ok(items) => {
+                items.into_iter().for_each(|item| self.add(item.file(), Holds::Mail(item)))
+            }
             Err(error) => self.problems.push(Problem::error(&error.in_file(layout::MESSAGES))),
         }
     }

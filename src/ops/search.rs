@@ -2,34 +2,85 @@
 
 use super::Context;
 use crate::error::Result;
-use crate::index::{self, Answer, Filter, Query, Ranking};
-use crate::schema::{SearchReply, SearchRequest};
+use crate::index::{self, Answer, Filter, Index, Query, Ranking};
+use crate::schema::{SearchHit, SearchKind, SearchReply, SearchRequest};
 
 const DEFAULT_LIMIT: u64 = 10;
 
+/// The hits that a request asks for.
+#[derive(Clone, Copy)]
+struct Page {
+    start: usize,
+    end: usize,
+}
+
+impl Page {
+    fn of<T>(self, best: &[T]) -> &[T] {
+        best.get(self.start..self.end.min(best.len())).unwrap_or_default()
+    }
+}
+
 pub fn search(context: &Context, request: SearchRequest) -> Result<SearchReply> {
-    let project = &context.project;
-    let story = request.story.map(|story| project.target_story(&story)).transpose()?;
-    let filter = Filter { kinds: &request.kinds, story: story.as_ref().map(|id| id.as_str()) };
     let query = Query::parse(&request.query);
+    answer(context, &request, |index, filter, page| {
+        let Ranking { best, total } = index.rank(&query, filter, page.end)?;
+        let documents = index.documents(page.of(&best))?.into_iter();
+        Ok((documents.map(|document| document.hit(&query)).collect(), total))
+    })
+}
+
+/// `saga search --semantic`.
+#[cfg(feature = "semantic")]
+pub fn by_meaning(context: &Context, request: SearchRequest) -> Result<SearchReply> {
+    use crate::index::semantic::{Meaning, Model};
+    use crate::run::Event;
+
+    let reporter = context.reporter;
+    let progress = &|what: &str, done, total| {
+        reporter.report("", &Event::Counted { what: what.to_owned(), done, total });
+    };
+    let (model, query) = (&Model::of(&context.project, progress)?, Query::parse(&request.query));
+    answer(context, &request, |index, filter, page| {
+        let best =
+            Meaning { model, vectors: index, progress }.rank(index, &request.query, filter)?;
+        let hits = page.of(&best).iter().filter_map(|found| found.hit(index, &query).transpose());
+        Ok((hits.collect::<Result<_>>()?, best.len()))
+    })
+}
+
+#[cfg(not(feature = "semantic"))]
+pub fn by_meaning(_: &Context, _: SearchRequest) -> Result<SearchReply> {
+    Err(crate::error::Error::new("not-built", "this saga was built without search by meaning")
+        .help("in saga's source, run `cargo install --path . --features semantic`"))
+}
+
+/// By meaning, and by default in what earlier work has left behind.
+pub fn recall(context: &Context, mut request: SearchRequest) -> Result<SearchReply> {
+    if request.kinds.is_empty() {
+        request.kinds = vec![SearchKind::Transcript, SearchKind::Journal, SearchKind::Artifact];
+    }
+    by_meaning(context, request)
+}
+
+/// `find` gives a page of hits, and how many there are in all.
+fn answer(
+    context: &Context,
+    request: &SearchRequest,
+    find: impl Fn(&Index, &Filter, Page) -> Result<(Vec<SearchHit>, usize)>,
+) -> Result<SearchReply> {
+    let project = &context.project;
+    let story = request.story.as_ref().map(|story| project.target_story(story)).transpose()?;
+    let filter = Filter { kinds: &request.kinds, story: story.as_ref().map(|id| id.as_str()) };
     let start = request.offset.unwrap_or(0) as usize;
     let end = match request.limit.unwrap_or(DEFAULT_LIMIT) {
         0 => usize::MAX,
         limit => start.saturating_add(limit as usize),
     };
-
-    let Answer { value: (documents, total, suggestion), indexed, problems } =
+    let Answer { value: (hits, total, suggestion), indexed, problems } =
         index::consult(project, |index| {
-            let Ranking { best, total } = index.rank(&query, &filter, end)?;
-            let page = best.get(start..end.min(best.len())).unwrap_or_default();
+            let (hits, total) = find(index, &filter, Page { start, end })?;
             let suggestion = if total == 0 { index.respell(&request.query)? } else { None };
-            Ok((index.documents(page)?, total, suggestion))
+            Ok((hits, total, suggestion))
         })?;
-    Ok(SearchReply {
-        hits: documents.into_iter().map(|document| document.hit(&query)).collect(),
-        more: total.saturating_sub(end) as u64,
-        suggestion,
-        indexed,
-        problems,
-    })
+    Ok(SearchReply { hits, more: total.saturating_sub(end) as u64, suggestion, indexed, problems })
 }

@@ -45,6 +45,13 @@ pub enum Event {
     Began,
     /// What the worker is doing now. Only a live display shows it.
     Doing(String),
+    /// How far a long piece of work has come. It begins with 0 done, and ends with all.
+    #[cfg_attr(not(feature = "semantic"), expect(dead_code))]
+    Counted {
+        what: String,
+        done: u64,
+        total: u64,
+    },
     Step(String),
     Passed(String),
     Failed(String),

@@ -3,6 +3,8 @@
 mod artifacts;
 mod freshness;
 mod search;
+#[cfg(feature = "semantic")]
+mod semantic;
 
 use std::time::Duration;
 

@@ -14,7 +14,8 @@ fn every_kind_is_found_once_and_can_be_filtered() {
     sandbox.saga(&["edit", "s", "--description", "A walrus pool."]).ok();
     sandbox.write(".saga/stories/s/journal.md", "The walrus ate.\n");
     sandbox.write(".saga/artifacts/research/a.md", artifact("diet", "# Diet\n\nOf a walrus."));
-    let sent = sandbox.json(&["mail", "send", "keeper", "--subject", "Hi", "--body", "Walrus!"]);
+    let sent =
+        sandbox.json(&["mail", "send", "--to", "keeper", "--subject", "Hi", "--body", "Walrus!"]);
     let said = json!({"uuid": "bookkeeping", "gitBranch": "story/s", "message": {"content": [
         {"type": "text", "text": "One\nwalrus."},
         {"type": "tool_use", "input": {"command": "weigh --tusks"}},
@@ -137,4 +138,13 @@ fn the_work_of_a_story_that_has_not_landed_is_found_from_anywhere() {
     assert!(tusks["hits"][0]["file"].as_str().unwrap().starts_with(".saga/worktrees/s/"));
     let inside = ["-C", ".saga/worktrees/s", "--json", "search", "tusks", "--kind", "artifact"];
     assert_eq!(Ran::of(&mut sandbox.saga_command(&inside)).ok().json(), tusks);
+}
+
+#[test]
+#[cfg(not(feature = "semantic"))]
+fn without_its_feature_search_by_meaning_says_how_to_get_it() {
+    let sandbox = Sandbox::new();
+    sandbox.saga(&["search", "--semantic", "walrus"]).exits(1).says("--features semantic");
+    let mut client = crate::mcp::client::Client::connect(&sandbox, &["--toolsets", "memory"]);
+    client.fails("memory_search", json!({"query": "walrus"}), "not-built");
 }
