@@ -8,8 +8,9 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, Row};
 
 use super::document::Document;
 use crate::error::{Error, Result};
+use crate::state::Turn;
 use crate::store::Project;
-use crate::sys::{Lock, fs};
+use crate::sys::fs;
 
 /// The codes of errors: building the index anew will help, or it will not.
 pub const DAMAGED: &str = "index-damaged";
@@ -144,7 +145,7 @@ pub fn unreadable(cause: impl Display) -> rusqlite::Error {
 }
 
 /// The lock lies outside the cache, which may be deleted at any moment.
-fn turn(project: &Project) -> Result<Lock> {
+fn turn(project: &Project) -> Result<Turn> {
     project.state.lock("index").map_err(unusable)
 }
 

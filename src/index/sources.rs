@@ -162,6 +162,8 @@ impl Source {
                 let progress = record.map(|record| (record.tip, record.unsettled, record.notes));
                 digest((stamper.folder(&self.path)?, head, progress))
             }
+            // The coordinator never changes a message; reading one gives it another path.
+            Holds::Mail(item) if item.is_shared => 0,
             _ => stamper.file(&self.path)?,
         };
         // Another version may take other text from the same file.
@@ -249,7 +251,8 @@ impl Contents {
 
     /// Whether reading the same files again would give the same. A failure of the system may pass.
     pub fn is_final(&self) -> bool {
-        let may_pass = |code: &str| ["io", "subprocess", "no-program"].contains(&code);
+        let may_pass =
+            |code: &str| ["io", "subprocess", "no-program", "coordinator"].contains(&code);
         !self.problems.iter().any(|problem| may_pass(&problem.code))
     }
 }

@@ -148,3 +148,16 @@ fn without_its_feature_search_by_meaning_says_how_to_get_it() {
     let mut client = crate::mcp::client::Client::connect(&sandbox, &["--toolsets", "memory"]);
     client.fails("memory_search", json!({"query": "walrus"}), "not-built");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn mail_from_another_clone_is_found_once_before_and_after_it_is_read() {
+    let fleet = crate::fleet::Fleet::new(&[("s", &[], &["t"])]);
+    let hits = || fleet.saga("project", &["--json", "search", "walrus"]).ok().json()["hits"].take();
+    assert_eq!(hits(), json!([]));
+    fleet.saga("one", &["mail", "send", "--to", "keeper", "--subject", "A walrus"]).ok();
+    for _ in 0..2 {
+        assert_eq!(crate::mcp::client::each(&hits(), "/title"), json!(["A walrus"]));
+        fleet.saga("one", &["mail", "read", "--as", "keeper"]);
+    }
+}
