@@ -36,10 +36,13 @@ impl Shelf {
             let file = Path::new(file);
             !path.is_empty() && (file.ends_with(path) || file.with_extension("").ends_with(path))
         };
-        let ways: [&dyn Fn(&Artifact) -> bool; 3] =
-            [&|one| one.id() == name, &|one| is_file(&one.file), &|one| {
-                name.len() >= 4 && one.id().starts_with(name)
-            }];
+        let below = format!("{ARTIFACTS}/{name}");
+        let ways: [&dyn Fn(&Artifact) -> bool; 4] = [
+            &|one| one.id() == name,
+            &|one| one.file == below,
+            &|one| is_file(&one.file),
+            &|one| name.len() >= 4 && one.id().starts_with(name),
+        ];
         for is_meant in ways {
             let mut found = self.artifacts.iter().filter(|one| is_meant(one));
             match (found.next(), found.next()) {

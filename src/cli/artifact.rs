@@ -108,7 +108,9 @@ impl Command {
             }
             Self::List { stage, kind: type_, status, tag: tags } => {
                 let stage = stage.map(|stage| schema::from_value(stage.into())).transpose()?;
-                app.call(artifact::list, ListArtifactsRequest { stage, type_, status, tags })
+                let request =
+                    ListArtifactsRequest { stage, type_, status, tags, ..Default::default() };
+                app.call(artifact::list, request)
             }
             Self::Show { artifact: ref_ } => app.call(artifact::show, ArtifactRequest { ref_ }),
             Self::Edit { artifact: ref_, title, body, status, tag, untag, related, unrelated } => {

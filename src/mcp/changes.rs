@@ -15,7 +15,7 @@ use tokio::runtime::Handle;
 use super::caller::Caller;
 use super::resources::{self, KINDS};
 use crate::error::Result;
-use crate::sys::{Watcher, fs};
+use crate::sys::Watcher;
 
 /// Lets a burst of writes end, and bounds the work that a worker's growing log causes.
 const SETTLE: Duration = Duration::from_millis(200);
@@ -37,7 +37,8 @@ impl Changes {
     /// gets here, and costs no watches.
     pub fn start(self: &Arc<Self>, peer: Peer<RoleServer>) {
         self.started.call_once(|| {
-            let (changes, runtime, names) = (Arc::downgrade(self), Handle::current(), self.names());
+            let (changes, runtime) = (Arc::downgrade(self), Handle::current());
+            let names = resources::names(&self.caller);
             std::thread::spawn(move || watch(&changes, names, &peer, &runtime));
         });
     }
@@ -70,19 +71,11 @@ impl Changes {
         updated
     }
 
-    /// Stands in for the list of resources, which takes reading the whole plan.
-    fn names(&self) -> Vec<String> {
-        let Ok(context) = self.caller.context() else { return Vec::new() };
-        let folders = KINDS.iter().flat_map(|kind| kind.folders);
-        let entries = folders.filter_map(|dir| fs::list(&context.project.root.join(dir)).ok());
-        entries.flatten().map(|(name, _)| name).collect()
-    }
-
     /// Claims and checkpoints are in the state's folder, and a story's progress is on its branch.
     fn folders(&self) -> Vec<PathBuf> {
         let Ok(context) = self.caller.context() else { return Vec::new() };
         let project = &context.project;
-        let files = KINDS.iter().flat_map(|kind| kind.folders).map(|dir| project.root.join(dir));
+        let files = KINDS.iter().flat_map(|kind| (kind.folders)(project));
         let branches = project.repo_if_any().map(|repo| repo.common.join("refs/heads"));
         let all = files.chain([project.state.dir().to_owned()]).chain(branches);
         all.filter(|dir| dir.is_dir()).collect()
@@ -91,7 +84,7 @@ impl Changes {
 
 fn watch(
     changes: &Weak<Changes>,
-    mut names: Vec<String>,
+    mut names: Vec<Option<Vec<String>>>,
     peer: &Peer<RoleServer>,
     runtime: &Handle,
 ) {
@@ -107,7 +100,7 @@ fn watch(
                 .context()
                 .map_or(watcher, |context| context.project.state.watcher(&dirs));
         }
-        let before = std::mem::replace(&mut names, changes.names());
+        let before = std::mem::replace(&mut names, resources::names(&changes.caller));
         let (list_changed, updated, peer) = (before != names, changes.updated(), peer.clone());
         drop(changes);
         // A client that has gone needs no news.

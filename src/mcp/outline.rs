@@ -21,10 +21,25 @@ pub fn request(source: &str) -> JsonObject {
     let root = parse(source);
     let mut outline = inline(&root, &root, Detail::Described);
     outline.shift_remove("description");
-    if let Some(limit) = outline.get_mut("properties").and_then(|fields| fields.get_mut("limit")) {
-        *limit = json!({"type": "integer", "default": trim::PAGE});
+    let fields = outline.get_mut("properties").and_then(Value::as_object_mut);
+    for (name, field) in fields.into_iter().flatten() {
+        match name.as_str() {
+            // The server's instructions explain paging once.
+            "limit" => *field = json!({"type": "integer", "default": trim::PAGE}),
+            "offset" => *field = json!({"type": "integer"}),
+            _ if only_repeats(name, field) => {
+                _ = field.as_object_mut().map(|field| field.shift_remove("description"));
+            }
+            _ => {}
+        }
     }
     outline
+}
+
+/// Whether a field's description says no more than its name, as "The task's id." does.
+fn only_repeats(name: &str, field: &Value) -> bool {
+    let words: Vec<_> = field["description"].as_str().unwrap_or_default().split(' ').collect();
+    words.len() <= 3 && words.last().is_some_and(|last| last.trim_end_matches('.') == name)
 }
 
 /// An object with one key, whose value is that key's request.

@@ -1,19 +1,26 @@
 //! The table of resources, each named `saga://<kind>/<rest>`.
 
+use std::path::PathBuf;
+
 use rmcp::model::{Resource, ResourceContents, ResourceTemplate};
 use serde_json::json;
 
 use super::caller::Caller;
 use super::trim::LARGEST_PAGE;
 use crate::error::{Error, Result, did_you_mean};
-use crate::ops::{look, mail};
+use crate::ops::{artifact, look, mail};
 use crate::plan::layout;
 use crate::schema::{
-    self, AgentName, Config, Epic, InboxRequest, ListRequest, Shape, ShowRequest, Story, Task,
+    self, AgentName, ArtifactRequest, Config, Epic, InboxRequest, ListArtifactsRequest,
+    ListRequest, Shape, ShowRequest, Story, Task,
 };
+use crate::store::Project;
+use crate::sys::fs;
 
 const SCHEME: &str = "saga://";
 const JSON: &str = "application/json";
+
+type List = fn(&Caller) -> Result<Vec<String>>;
 
 pub struct Kind {
     name: &'static str,
@@ -21,10 +28,12 @@ pub struct Kind {
     rest: &'static str,
     description: &'static str,
     mime_type: &'static str,
-    /// The folders of the project that it is read from.
-    pub folders: &'static [&'static str],
+    /// The folders that it is read from.
+    pub folders: fn(&Project) -> Vec<PathBuf>,
     /// The rest of each URI that `resources/list` shows.
-    list: fn(&Caller) -> Result<Vec<String>>,
+    list: List,
+    /// A cheaper list that changes whenever that one does, where that one is costly.
+    stand_in: Option<List>,
     read: fn(&Caller, &str) -> Result<String>,
 }
 
@@ -34,8 +43,9 @@ pub const KINDS: &[Kind] = &[
         rest: "{name}",
         description: "Somebody's unread mail. Reading marks nothing as read.",
         mime_type: JSON,
-        folders: &[".saga/messages"],
+        folders: |project| vec![project.root.join(layout::MESSAGES)],
         list: |caller| Ok(vec![caller.name.clone()]),
+        stand_in: None,
         read: inbox,
     },
     Kind {
@@ -43,8 +53,9 @@ pub const KINDS: &[Kind] = &[
         rest: "{type}",
         description: "The JSON Schema of a stored type, a request or a reply, such as ShowReply.",
         mime_type: "application/schema+json",
-        folders: &[],
+        folders: |_| Vec::new(),
         list: |_| Ok([Epic::NAME, Story::NAME, Task::NAME, Config::NAME].map(String::from).into()),
+        stand_in: None,
         read: schema_of,
     },
     Kind {
@@ -52,8 +63,11 @@ pub const KINDS: &[Kind] = &[
         rest: "{story}",
         description: "A story, with its journal and its tasks.",
         mime_type: JSON,
-        folders: &[layout::STORIES, layout::EPICS],
+        folders: |project| {
+            vec![project.root.join(layout::STORIES), project.root.join(layout::EPICS)]
+        },
         list: stories,
+        stand_in: Some(story_folders),
         read: |caller, id| show(caller, caller.context()?.project.target_story(id)?.into()),
     },
     Kind {
@@ -61,12 +75,26 @@ pub const KINDS: &[Kind] = &[
         rest: "{story}/{task}",
         description: "A task in full.",
         mime_type: JSON,
-        folders: &[layout::STORIES],
+        folders: |project| vec![project.root.join(layout::STORIES)],
         // There can be tens of thousands, and each story names its own.
         list: |_| Ok(Vec::new()),
+        stand_in: None,
         read: |caller, task| {
             caller.context()?.project.target_task(task)?;
             show(caller, task.to_owned())
+        },
+    },
+    Kind {
+        name: "artifacts",
+        rest: "{+artifact}",
+        description: "An artifact, by its id or its path below .saga/artifacts, with those related.",
+        mime_type: JSON,
+        folders: |project| vec![project.here.join(layout::ARTIFACTS)],
+        list: artifacts,
+        stand_in: None,
+        read: |caller, name| {
+            let request = ArtifactRequest { ref_: name.to_owned() };
+            Ok(json!(artifact::show(&caller.context()?, request)?).to_string())
         },
     },
 ];
@@ -91,6 +119,11 @@ pub fn list(caller: &Caller) -> Result<Vec<Resource>> {
     Ok(all)
 }
 
+/// Changes whenever `list` does, without reading the whole plan.
+pub fn names(caller: &Caller) -> Vec<Option<Vec<String>>> {
+    KINDS.iter().map(|kind| kind.stand_in.unwrap_or(kind.list)(caller).ok()).collect()
+}
+
 pub fn read(caller: &Caller, uri: &str) -> Result<ResourceContents> {
     let (name, rest) = uri.strip_prefix(SCHEME).and_then(|path| path.split_once('/')).unzip();
     let kind = KINDS.iter().find(|kind| Some(kind.name) == name);
@@ -103,6 +136,17 @@ pub fn read(caller: &Caller, uri: &str) -> Result<ResourceContents> {
 fn stories(caller: &Caller) -> Result<Vec<String>> {
     let reply = look::list(&caller.context()?, ListRequest::default())?;
     Ok(reply.stories.into_iter().map(|story| story.id).collect())
+}
+
+fn story_folders(caller: &Caller) -> Result<Vec<String>> {
+    let entries = fs::list(&caller.context()?.project.root.join(layout::STORIES))?;
+    Ok(entries.into_iter().map(|(name, _)| name).collect())
+}
+
+fn artifacts(caller: &Caller) -> Result<Vec<String>> {
+    let reply = artifact::list(&caller.context()?, ListArtifactsRequest::default())?;
+    let top = format!("{}/", layout::ARTIFACTS);
+    Ok(reply.artifacts.iter().map(|one| one.file.replacen(&top, "", 1)).collect())
 }
 
 fn show(caller: &Caller, ref_: String) -> Result<String> {

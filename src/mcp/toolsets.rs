@@ -2,12 +2,13 @@
 
 use super::tool::Effect::{Adds, Overwrites, Reads};
 use super::tool::{Tool, action};
-use crate::ops::{checkpoint, create, data, done, edit, git, look, mail, work};
+use crate::ops::{artifact, checkpoint, create, data, done, edit, git, look, mail, search, work};
 
 type Tools = fn() -> Vec<Tool>;
 
 /// The sets that `--toolsets` adds to the default one.
-const OPTIONAL: &[(&str, Tools)] = &[("git", git_tools), ("data", data_tools)];
+const OPTIONAL: &[(&str, Tools)] =
+    &[("git", git_tools), ("data", data_tools), ("memory", memory_tools)];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     OPTIONAL.iter().map(|(name, _)| *name)
@@ -52,6 +53,18 @@ fn default_tools() -> Vec<Tool> {
             ],
         ),
         Tool::new("checkpoint", Adds, "Hold work until a person answers.", checkpoint::open),
+        Tool::group(
+            "artifact",
+            Overwrites,
+            "Markdown documents: requirements, research, designs, reports. Give one key.",
+            [
+                ("new", action(artifact::new)),
+                ("edit", action(artifact::edit)),
+                ("show", action(artifact::show)),
+                ("list", action(artifact::list)),
+            ],
+        ),
+        Tool::new("search", Reads, "Find what holds all of some words.", search::search),
     ]
 }
 
@@ -70,4 +83,10 @@ fn data_tools() -> Vec<Tool> {
         Tool::new("data_query", Reads, "Query a JSON, YAML or TOML file.", data::query),
         Tool::new("data_convert", Reads, "Convert between JSON, YAML and TOML.", data::convert),
     ]
+}
+
+fn memory_tools() -> Vec<Tool> {
+    let description = "Search by meaning: ask in a sentence. Without `kinds`, it searches past \
+        transcripts, journals and artifacts. The first call is slow.";
+    vec![Tool::new("memory_search", Reads, description, search::recall)]
 }

@@ -11,11 +11,13 @@ pub const LARGEST_PAGE: u64 = 200;
 const LARGEST_REPLY: usize = 100_000;
 const JOURNAL_SHOWN: usize = 4000;
 const BODY_SHOWN: usize = 500;
+const ARTIFACT_SHOWN: usize = 60_000;
 
 /// The lists that no request pages: where they are, how much is kept, and where the rest is.
 const SIDE_LISTS: &[(&str, usize, &str)] = &[
     ("/problems", 5, "`saga check` lists them"),
     ("/unblocked", PAGE as usize, "`ready` lists them"),
+    ("/related", PAGE as usize, "the artifact's resource lists them"),
     ("/epic/children", PAGE as usize, "`stories` pages through them"),
 ];
 
@@ -51,6 +53,12 @@ pub fn reply(mut reply: Value) -> Trimmed {
     {
         journal.drain(..journal.ceil_char_boundary(journal.len() - JOURNAL_SHOWN));
         notes.push("/story/journal is only the end; the story's resource has it all.".to_owned());
+    }
+    if let Some(Value::String(body)) = reply.get_mut("body")
+        && body.len() > ARTIFACT_SHOWN
+    {
+        body.truncate(body.floor_char_boundary(ARTIFACT_SHOWN));
+        notes.push("/body is only the start; the artifact's resource has it all.".to_owned());
     }
     let messages = reply.get_mut("messages").and_then(Value::as_array_mut).into_iter().flatten();
     let mut shortened = false;

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::edit::nonblank;
+use super::page::page;
 use super::{Context, forbidden};
 use crate::artifact::{self, Artifact, Shelf, Template};
 use crate::error::{Error, Result};
@@ -62,7 +63,8 @@ pub fn list(context: &Context, request: ListArtifactsRequest) -> Result<Artifact
             && request.status.is_none_or(|status| status == header.status)
             && request.tags.iter().all(|tag| header.tags.contains(tag))
     });
-    Ok(ArtifactListReply { artifacts: wanted.map(Artifact::line).collect(), problems })
+    let (artifacts, more) = page(wanted.map(Artifact::line), request.offset, request.limit);
+    Ok(ArtifactListReply { artifacts, more, problems })
 }
 
 pub fn show(context: &Context, request: ArtifactRequest) -> Result<ArtifactReply> {

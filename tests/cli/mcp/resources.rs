@@ -31,6 +31,7 @@ fn no_uri_leads_outside_the_project() {
         "saga://stories/../../home",
         "saga://tasks/..%2F..%2Fconfig",
         "saga://inboxes/..%2F..",
+        "saga://artifacts/../../README",
         "saga://schemas/%",
     ] {
         for method in ["resources/read", "resources/subscribe"] {

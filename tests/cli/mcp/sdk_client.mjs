@@ -15,6 +15,10 @@ const args = ["mcp", "--toolsets", "git,data"];
 await client.connect(new StdioClientTransport({ command, args, env: process.env }));
 await client.listTools();
 
+/**
+ * @param {string} name
+ * @param {object} args
+ */
 async function call(name, args) {
   const result = await client.callTool({ name, arguments: args });
   assert(!result.isError, JSON.stringify(result));
@@ -36,7 +40,17 @@ assert.equal((await call("git_origin", { path: "two", line: 1 })).tasks[0].id, "
 
 await client.listResourceTemplates();
 const { resources } = await client.listResources();
-const { uri } = resources.find((resource) => resource.name === "stories/cart");
+const { uri } = resources.find((/** @type {{name: string}} */ { name }) => name === "stories/cart");
 const { contents } = await client.readResource({ uri });
 assert.equal(JSON.parse(contents[0].text).story.done, 2);
+
+const note = { type: "research", title: "Totals", body: "Round each line." };
+const { artifact } = await call("artifact", { new: note });
+assert.equal((await call("search", { query: "round" })).hits[0].ref, artifact.id);
+assert.match((await call("artifact", { show: { ref: artifact.id } })).body, /Round each line/);
+assert.equal((await call("artifact", { list: {} })).artifacts.length, 1);
+
+assert.equal((await client.listPrompts()).prompts.length, 7);
+const { messages } = await client.getPrompt({ name: "planning", arguments: { goal: "Sell tea" } });
+assert.match(messages[0].content.text, /Sell tea/);
 await client.close();

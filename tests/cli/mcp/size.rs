@@ -13,7 +13,7 @@ fn the_tool_list_fits_its_budget() {
     let tools = client.tools();
     println!("{} tools in {bytes} bytes", tools.len());
     assert!(tools.len() <= 12 && bytes <= 12_000);
-    for tool in Client::connect(&sandbox, &["--toolsets", "git,data"]).tools() {
+    for tool in Client::connect(&sandbox, &["--toolsets", "git,data,memory"]).tools() {
         for schema in [&tool["inputSchema"], &tool["outputSchema"]] {
             assert!(schema["type"] == "object" && !schema.to_string().contains("$ref"), "{tool}");
             jsonschema::meta::validate(schema).unwrap();
@@ -61,6 +61,7 @@ fn replies_stay_small_on_a_plan_of_ten_thousand_tasks() {
         ("ready", json!({}), Some(4981)),
         ("show", json!({"ref": "all"}), Some(481)),
         ("show", json!({"ref": "wide"}), Some(4980)),
+        ("search", json!({"query": "part"}), Some(9980)),
         ("claim", json!({"ref": "wide"}), None),
         ("done", json!({"ref": "wide/t0000"}), None),
     ] {
