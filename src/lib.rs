@@ -69,6 +69,8 @@ mod ops;
 
 #[cfg(feature = "cli")]
 mod mcp;
+#[cfg(feature = "cli")]
+mod web;
 
 #[cfg(feature = "cli")]
 mod cli;

@@ -3,6 +3,7 @@
 mod artifact;
 mod checkpoint;
 mod delegate;
+mod graph;
 mod look;
 mod mail;
 mod mcp;
@@ -12,6 +13,7 @@ mod planning;
 mod progress;
 mod roles;
 mod search;
+mod serve;
 mod text;
 mod upkeep;
 mod work;
@@ -64,6 +66,8 @@ enum Command {
     Look(look::Command),
     /// Find text in plans, journals, artifacts, mail and transcripts
     Search(search::Command),
+    /// Draw what waits for what, in the terminal or for a pull request
+    Graph(graph::Command),
     #[command(flatten)]
     Work(work::Command),
     #[command(flatten)]
@@ -92,6 +96,8 @@ enum Command {
     },
     /// Serve the project to an MCP client, over standard input and output
     Mcp(mcp::Command),
+    /// Serve a live dashboard, an HTTP API and MCP
+    Serve(serve::Command),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -149,6 +155,7 @@ fn run(cli: Cli) -> Result<u8> {
         Command::Planning(command) => command.run(&app),
         Command::Look(command) => command.run(&app),
         Command::Search(command) => command.run(&app),
+        Command::Graph(command) => command.run(&app),
         Command::Work(command) => command.run(&app),
         Command::Delegate(command) => command.run(&app),
         Command::Pipeline(command) => command.run(&app),
@@ -158,6 +165,7 @@ fn run(cli: Cli) -> Result<u8> {
         Command::Artifact(command) => command.run(&app),
         Command::Roles(command) => command.run(&app),
         Command::Mcp(command) => command.run(&app),
+        Command::Serve(command) => command.run(&app),
         Command::Hook { installed } => {
             let (out, err, code) =
                 ops::hook::hook(fs::read_stream(std::io::stdin(), 64 * fs::MIB), installed)

@@ -26,6 +26,11 @@ impl Caller {
         Self { dir, name: name.unwrap_or("mcp".to_owned()), memory: Memory::default() }
     }
 
+    /// Another client of the same server.
+    pub fn named(&self, name: Option<String>) -> Self {
+        Self { memory: self.memory.clone(), ..Self::new(self.dir.clone(), name) }
+    }
+
     /// Opened anew for each call, so that an edit by hand shows in the very next one.
     pub fn context(&self) -> Result<Context<'static>> {
         let project = Project::find(&self.dir)?.remembering(&self.memory);

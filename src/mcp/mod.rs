@@ -11,7 +11,7 @@ mod tool;
 mod toolsets;
 mod trim;
 
-pub use caller::Caller;
+pub use caller::{Caller, blocking};
 pub use server::Server;
 pub use stdio::serve;
 pub use toolsets::names as toolset_names;

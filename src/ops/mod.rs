@@ -2,6 +2,7 @@
 
 pub mod artifact;
 pub mod checkpoint;
+pub mod commits;
 pub mod create;
 pub mod data;
 pub mod delegate;
@@ -11,6 +12,7 @@ pub mod done;
 pub mod edit;
 pub mod export;
 pub mod git;
+pub mod graph;
 pub mod hook;
 pub mod import;
 pub mod init;

@@ -1,11 +1,13 @@
 //! The plan's pure rules: the dependency graph, derived status and readiness.
 
+mod diagram;
 pub mod faults;
 pub mod graph;
 pub mod layout;
 pub mod merge;
 mod outline;
 mod patterns;
+mod picture;
 mod readiness;
 mod reference;
 mod tasks;

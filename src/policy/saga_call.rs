@@ -56,7 +56,7 @@ impl SagaCall {
             []
             | [
                 "status" | "list" | "show" | "ready" | "prime" | "check" | "diff" | "export"
-                | "recover",
+                | "recover" | "graph",
                 ..,
             ]
             | [

@@ -45,4 +45,9 @@ impl Watcher {
             None => std::thread::sleep(limit.min(Duration::from_millis(500))),
         }
     }
+
+    /// Whether something may have changed since the last call. It does not wait.
+    pub fn has_changed(&self) -> bool {
+        self.watcher.is_none() || self.changes.try_recv().is_ok()
+    }
 }

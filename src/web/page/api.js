@@ -1,0 +1,91 @@
+// Calls to the server's operations.
+/** @import * as S from "saga" */
+
+/**
+ * The request and the reply of each operation that the page uses.
+ * @typedef {{
+ *   "artifact/history": [S.ArtifactRequest, S.ArtifactHistoryReply],
+ *   "artifact/list": [S.ListArtifactsRequest, S.ArtifactListReply],
+ *   "artifact/show": [S.ArtifactRequest, S.ArtifactReply],
+ *   "changes": [S.ChangesRequest, S.ChangesReply],
+ *   "checkpoint/list": [S.CheckpointListRequest, S.CheckpointListReply],
+ *   "checkpoint/resolve": [S.CheckpointResolveRequest, S.CheckpointReply],
+ *   "commits": [S.StoryCommitsRequest, S.StoryCommitsReply],
+ *   "diff": [S.DiffRequest, S.DiffReply],
+ *   "graph": [S.GraphRequest, S.GraphReply],
+ *   "land": [S.LandRequest, S.RunReply],
+ *   "list": [S.ListRequest, S.ListReply],
+ *   "mail/inbox": [S.InboxRequest, S.InboxReply],
+ *   "mail/read": [S.MailReadRequest, S.MessageReply],
+ *   "mail/send": [S.MailSendRequest, S.MessageReply],
+ *   "mail/show": [S.MailReadRequest, S.InboxReply],
+ *   "markdown": [S.MarkdownRequest, S.MarkdownReply],
+ *   "pipeline/status": [S.PipelineRequest, S.PipelineReply],
+ *   "search": [S.SearchRequest, S.SearchReply],
+ *   "server": [S.ServerRequest, S.ServerReply],
+ *   "session/list": [S.SessionListRequest, S.SessionListReply],
+ *   "session/logs": [S.SessionRequest, S.SessionLogsReply],
+ *   "session/stop": [S.SessionRequest, S.SessionStopReply],
+ *   "show": [S.ShowRequest, S.ShowReply],
+ *   "status": [S.StatusRequest, S.StatusReply],
+ * }} Operations
+ */
+
+const TOKEN = "saga-token";
+
+export class Failure extends Error {
+  /** @param {S.ErrorDetail} detail */
+  constructor({ code, message, hint }) {
+    super(message);
+    this.code = code;
+    this.hint = hint;
+  }
+
+  /** @param {unknown} thrown */
+  static of(thrown) {
+    if (thrown instanceof Failure) return thrown;
+    return new Failure({ code: "internal", message: String(thrown) });
+  }
+}
+
+/** Leaves the address without the token, so that it can be bookmarked or shown. */
+export function takeTokenFromAddress() {
+  const token = new URLSearchParams(location.search).get("token");
+  if (token === null) return;
+  keepToken(token);
+  history.replaceState(null, "", location.pathname + location.hash);
+}
+
+/** @param {string} token */
+export function keepToken(token) {
+  localStorage.setItem(TOKEN, token);
+}
+
+/**
+ * @template {keyof Operations} Name
+ * @param {Name} name
+ * @param {Operations[Name][0]} request
+ * @returns {Promise<Operations[Name][1]>}
+ */
+export async function call(name, request) {
+  return JSON.parse(await post(name, JSON.stringify(request)));
+}
+
+/**
+ * The reply's text. Throws a `Failure`.
+ * @param {keyof Operations} name
+ * @param {string} body
+ */
+export async function post(name, body) {
+  const headers = { authorization: `Bearer ${localStorage.getItem(TOKEN) ?? ""}` };
+  const response = await fetch(`api/${name}`, { method: "POST", headers, body }).catch(() => {
+    throw new Failure({
+      code: "offline",
+      message: "saga does not answer",
+      hint: "start it again with `saga serve`",
+    });
+  });
+  const text = await response.text();
+  if (!response.ok) throw new Failure(JSON.parse(text).error);
+  return text;
+}

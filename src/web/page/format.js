@@ -1,0 +1,76 @@
+// Numbers, times and states in words.
+/** @import * as S from "saga" */
+
+/** @typedef {"good" | "busy" | "warn" | "bad" | "ready" | "idle"} Tone */
+/** @typedef {S.NodeState | S.StageState | S.ArtifactStatus | S.MessageType} State */
+
+/** @type {Record<State, [label: string, tone: Tone]>} */
+export const STATES = {
+  active: ["Under way", "busy"],
+  approved: ["Approved", "good"],
+  blocked: ["Blocked", "idle"],
+  blocking: ["Blocking", "bad"],
+  broken: ["Broken", "bad"],
+  checkpoint: ["Question", "warn"],
+  completed: ["Complete", "good"],
+  completion: ["Finished", "good"],
+  draft: ["Draft", "idle"],
+  empty: ["No tasks", "idle"],
+  finished: ["Waits to land", "warn"],
+  held: ["Needs you", "warn"],
+  "in-progress": ["In progress", "busy"],
+  landed: ["Landed", "good"],
+  missing: ["Missing", "bad"],
+  pending: ["Not begun", "idle"],
+  progress: ["News", "idle"],
+  ready: ["Ready", "ready"],
+  review: ["In review", "warn"],
+  running: ["Running", "busy"],
+  stopped: ["Stopped", "bad"],
+  waiting: ["Needs you", "warn"],
+};
+
+/** @param {number} value */
+export function number(value) {
+  return value.toLocaleString("en");
+}
+
+/** @type {(value: number, one: string, many?: string) => string} */
+export function count(value, one, many = `${one}s`) {
+  return `${number(value)} ${value === 1 ? one : many}`;
+}
+
+/** @param {number} usd */
+export function money(usd) {
+  return usd.toLocaleString("en", { style: "currency", currency: "USD" });
+}
+
+/**
+ * Nothing if the runner reports no cost.
+ * @param {S.Spend | undefined} spend
+ */
+export function cost(spend) {
+  return spend?.costUsd ? money(spend.costUsd) : undefined;
+}
+
+/** @param {S.Spend} spend */
+export function usage({ tokens, cycles, seconds }) {
+  const many = tokens.toLocaleString("en", { notation: "compact" });
+  return [tokens > 0 && `${many} tokens`, count(cycles, "agent run"), duration(seconds)]
+    .flatMap((part) => (part ? part.replaceAll(" ", "\u00a0") : []))
+    .join(" · ");
+}
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  const minutes = Math.floor(seconds / 60);
+  if (minutes < 1) return `${Math.max(0, Math.floor(seconds))} s`;
+  if (minutes < 60) return `${minutes} min`;
+  if (minutes < 48 * 60) return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return `${Math.floor(minutes / (24 * 60))} days`;
+}
+
+/** @param {string} text */
+export function capitalised(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}

@@ -1,0 +1,85 @@
+// An epic: its graph, its stories and its text.
+/** @import * as S from "saga" */
+/** @import { Child } from "../dom.js" */
+/** @import { Project } from "../project.js" */
+/** @import { ViewProps } from "../shell.js" */
+import { el } from "../dom.js";
+import { cost, count, money } from "../format.js";
+import { useLive } from "../live.js";
+import {
+  badge,
+  empty,
+  facts,
+  problems,
+  progress,
+  section,
+  some,
+  whenLoaded,
+} from "../parts/basics.js";
+import { Graph } from "../parts/graph.js";
+import { markdown } from "../parts/markdown.js";
+import { href, storyHref } from "../route.js";
+import { h } from "../vendor/preact.js";
+
+/** @param {ViewProps} props */
+export function Epic({ project, route: { id } }) {
+  const shown = useLive("show", { ref: `epic:${id}` });
+  const drawn = useLive("graph", { ref: `epic:${id}` });
+  const direction = innerWidth < 700 ? "TB" : "LR";
+  return whenLoaded(shown, ({ epic, progress: counts, stories = [] }) => {
+    if (!epic || !counts) return null;
+    const spent = stories.reduce(
+      (sum, story) => sum + (project.spend.get(story.id)?.costUsd ?? 0),
+      0,
+    );
+    const advice = `Add one with \`saga story new ID --title "..." --epic ${id}\`.`;
+    return [
+      el(
+        "header.page",
+        el("p.crumbs", el("a", { href: href("epics") }, "Epics"), " / ", id),
+        el("h1", epic.title),
+        facts(
+          progress(counts),
+          `${counts.landed} of ${count(counts.stories, "story", "stories")} landed`,
+          spent > 0 && money(spent),
+          el("a", { href: href("board", "", { epic: id }) }, "On the board"),
+        ),
+      ),
+      whenLoaded(drawn, ({ graphs: [graph], problems: found }) => [
+        problems(found),
+        graph.nodes.length > 0
+          ? h(Graph, { graph, link: storyHref, direction })
+          : empty("This epic has no stories", advice),
+      ]),
+      el(
+        "div.columns",
+        stories.length > 0 &&
+          section(
+            "Stories",
+            null,
+            el(
+              "ul.rows",
+              some(stories, 50, (story) => row(project, story)),
+            ),
+          ),
+        epic.description && section("About", null, el("div.card", markdown(epic.description))),
+      ),
+    ];
+  });
+}
+
+/** @type {(project: Project, story: S.StoryLine) => Child} */
+function row(project, story) {
+  const { id, title, state } = story;
+  const about = facts(badge(state), el("span.id", id), cost(project.spend.get(id)));
+  return el(
+    "li",
+    { key: id },
+    el(
+      "a.row.item",
+      { href: storyHref(id) },
+      el("span.grow", el("span.title", title), about),
+      progress(story),
+    ),
+  );
+}

@@ -1,0 +1,43 @@
+//! Replies and failures as HTTP responses, with the bodies that `--json` prints.
+
+use axum::http::header::{ALLOW, CONTENT_TYPE, WWW_AUTHENTICATE};
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+
+use crate::error::{Error, Kind};
+use crate::schema::{ErrorReply, Shape};
+
+pub fn json(reply: &impl Shape) -> Response {
+    match serde_json::to_string(reply) {
+        Ok(text) => ([(CONTENT_TYPE, "application/json")], text + "\n").into_response(),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+    }
+}
+
+impl Error {
+    /// Not `IntoResponse`, which would make axum part of the library's API.
+    pub(super) fn response(&self) -> Response {
+        let mut response = (self.status(), json(&ErrorReply::of(self))).into_response();
+        let header = match response.status() {
+            StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
+            StatusCode::METHOD_NOT_ALLOWED => Some((ALLOW, "POST")),
+            _ => None,
+        };
+        response.headers_mut().extend(header.map(|(name, v)| (name, HeaderValue::from_static(v))));
+        response
+    }
+
+    fn status(&self) -> StatusCode {
+        match (self.code(), self.kind()) {
+            ("no-token", _) => StatusCode::UNAUTHORIZED,
+            ("not-allowed" | "wrong-host" | "wrong-origin", _) => StatusCode::FORBIDDEN,
+            ("not-found", _) => StatusCode::NOT_FOUND,
+            ("wrong-method", _) => StatusCode::METHOD_NOT_ALLOWED,
+            ("too-large", _) => StatusCode::PAYLOAD_TOO_LARGE,
+            ("internal" | "io", _) => StatusCode::INTERNAL_SERVER_ERROR,
+            (_, Kind::Usage) => StatusCode::BAD_REQUEST,
+            (_, Kind::NotYet) => StatusCode::CONFLICT,
+            (_, Kind::Failed) => StatusCode::UNPROCESSABLE_ENTITY,
+        }
+    }
+}
