@@ -116,7 +116,10 @@ fn for_mermaid(text: &str) -> String {
         false => c.to_string(),
     };
     // Only a colon with no space after it can begin a style or an icon.
-    text.split(": ").map(|part| part.chars().map(escape).collect()).collect::<Vec<String>>().join(": ")
+    text.split(": ")
+        .map(|part| part.chars().map(escape).collect())
+        .collect::<Vec<String>>()
+        .join(": ")
 }
 
 fn for_dot(text: &str) -> String {

@@ -9,7 +9,7 @@ use super::{markdown, response};
 use crate::error::{Error, Result, did_you_mean};
 use crate::ops::{
     Context, artifact, checkpoint, commits, create, delegate, done, edit, export, graph, look,
-    mail, pipeline, remove, roles, session, status, work, worktree,
+    mail, pipeline, remove, roles, search, session, status, work, worktree,
 };
 use crate::schema::Shape;
 
@@ -22,6 +22,7 @@ static ALL: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         reads("prime", look::prime),
         reads("check", look::check),
         reads("graph", graph::graph),
+        reads("search", search::search),
         reads("export", export::export),
         reads("diff", delegate::diff),
         reads("commits", commits::of_story),
