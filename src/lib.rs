@@ -49,6 +49,8 @@ mod artifact;
 mod claude;
 #[cfg(feature = "cli")]
 mod import;
+#[cfg(feature = "cli")]
+mod index;
 
 #[cfg(feature = "cli")]
 mod briefing;
@@ -67,6 +69,8 @@ mod ops;
 
 #[cfg(feature = "cli")]
 mod mcp;
+#[cfg(feature = "cli")]
+mod web;
 
 #[cfg(feature = "cli")]
 mod cli;

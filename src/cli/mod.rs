@@ -3,6 +3,7 @@
 mod artifact;
 mod checkpoint;
 mod delegate;
+mod graph;
 mod look;
 mod mail;
 mod mcp;
@@ -12,6 +13,8 @@ mod planning;
 mod progress;
 mod roles;
 mod schema;
+mod search;
+mod serve;
 mod text;
 mod upkeep;
 mod work;
@@ -62,6 +65,10 @@ enum Command {
     Planning(planning::Command),
     #[command(flatten)]
     Look(look::Command),
+    /// Find text in plans, journals, artifacts, mail and transcripts
+    Search(search::Command),
+    /// Draw what waits for what, in the terminal or for a pull request
+    Graph(graph::Command),
     #[command(flatten)]
     Work(work::Command),
     #[command(flatten)]
@@ -93,6 +100,8 @@ enum Command {
     /// The JSON Schemas of every file, request and reply
     #[command(subcommand)]
     Schema(schema::Command),
+    /// Serve a live dashboard, an HTTP API and MCP
+    Serve(serve::Command),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -154,6 +163,8 @@ fn run(cli: Cli) -> Result<u8> {
     match cli.command {
         Command::Planning(command) => command.run(&app),
         Command::Look(command) => command.run(&app),
+        Command::Search(command) => command.run(&app),
+        Command::Graph(command) => command.run(&app),
         Command::Work(command) => command.run(&app),
         Command::Delegate(command) => command.run(&app),
         Command::Pipeline(command) => command.run(&app),
@@ -164,6 +175,7 @@ fn run(cli: Cli) -> Result<u8> {
         Command::Roles(command) => command.run(&app),
         Command::Mcp(command) => command.run(&app),
         Command::Schema(command) => command.run(&app),
+        Command::Serve(command) => command.run(&app),
         Command::Hook { installed } => {
             let (out, err, code) =
                 ops::hook::hook(fs::read_stream(std::io::stdin(), 64 * fs::MIB), installed)

@@ -2,6 +2,7 @@
 
 pub mod artifact;
 pub mod checkpoint;
+pub mod commits;
 pub mod create;
 pub mod data;
 pub mod delegate;
@@ -13,6 +14,7 @@ mod editor;
 pub mod export;
 mod fix;
 pub mod git;
+pub mod graph;
 pub mod hook;
 pub mod import;
 pub mod init;
@@ -24,6 +26,7 @@ pub mod recover;
 pub mod remove;
 pub mod roles;
 pub mod schema;
+pub mod search;
 pub mod session;
 mod setup;
 pub mod status;

@@ -21,3 +21,4 @@ mod pipeline;
 mod mcp;
 
 mod formats;
+mod dashboard;
