@@ -29,6 +29,8 @@ const BUILT_IN: [(&str, &str); 8] = [
     ("reviewer", include_str!("built_in/reviewer.yaml")),
 ];
 
+const NO_AGENTS: [&str; 3] = [crate::state::HUMAN, crate::state::BROADCAST, crate::state::SAGA];
+
 pub const DEFAULT: &str = "implementation";
 
 #[derive(Clone)]
@@ -132,6 +134,11 @@ impl Catalogue {
     }
 }
 
+/// Whether a name is that of a built-in agent, or one that no agent can have.
+pub fn is_reserved(name: &str) -> bool {
+    NO_AGENTS.contains(&name) || BUILT_IN.iter().any(|(built_in, _)| *built_in == name)
+}
+
 /// The project's agent files, by the agent's name.
 fn files(project: &Project) -> Result<BTreeMap<String, String>> {
     let entries = fs::list(&project.resolve(AGENTS)?)?.into_iter().rev();
@@ -158,7 +165,7 @@ pub fn parse(name: &str, source: &str, file: Option<&str>) -> Result<Loaded<Agen
         let message = format!("the name is `{}`, but the file says `{name}`", *definition.name);
         return Err(invalid(message, "/name").help("make them the same"));
     }
-    if [crate::state::HUMAN, crate::state::BROADCAST, crate::state::SAGA].contains(&name) {
+    if NO_AGENTS.contains(&name) {
         return Err(invalid(format!("no agent can be called `{name}`"), "/name")
             .help("choose another name"));
     }

@@ -8,6 +8,7 @@ mod template;
 mod text;
 
 pub use history::history;
+pub use place::contradiction;
 pub use shelf::{Shelf, read_all};
 pub use template::Template;
 pub use text::{body_with_title, retitle};

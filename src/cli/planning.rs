@@ -28,13 +28,16 @@ pub enum Command {
         #[arg(long, requires = "claude", alias = "uninstall")]
         undo: bool,
     },
-    /// Bring in a plan: JSON, a Markdown story, or a project's folder
+    /// Bring in a plan: saga's own, Claude Code tasks, beads, GSD, BMAD, cc-sessions or SAM
     Import {
         /// A file, a folder, or - for standard input
         path: String,
         /// Only report what would be imported
         #[arg(long)]
         dry_run: bool,
+        /// Make gates of the commands that GSD's tasks name as their checks. saga will run them
+        #[arg(long)]
+        with_verify: bool,
     },
     /// Print an epic, a story or the whole plan as one JSON document
     Export {
@@ -204,15 +207,12 @@ impl Command {
                 );
                 app.output.reply_as(&reply, &text)
             }
-            Self::Import { path, dry_run } => {
-                let request = match path.as_str() {
-                    "-" => ImportRequest {
-                        path: None,
-                        text: text_or_input(Some(path), crate::import::LIMIT)?,
-                        dry_run,
-                    },
-                    _ => ImportRequest { path: Some(path), text: None, dry_run },
+            Self::Import { path, dry_run, with_verify } => {
+                let (path, text) = match path.as_str() {
+                    "-" => (None, text_or_input(Some(path), crate::import::LIMIT)?),
+                    _ => (Some(path), None),
                 };
+                let request = ImportRequest { path, text, dry_run, with_verify };
                 app.output.reply(&import::import(&app.new_context()?, request)?)
             }
             Self::Export { reference } => {
@@ -333,29 +333,51 @@ impl Render for InitReply {
 
 impl Render for ImportReply {
     fn render(&self) -> String {
-        let line =
-            |noun: &str, ImportCount { read, imported, unchanged, skipped }: &ImportCount| {
-                let verb = if self.dry_run { "to import" } else { "imported" };
-                let parts = [(imported, verb), (unchanged, "already here"), (skipped, "skipped")];
-                let parts = parts
-                    .iter()
-                    .filter(|(number, _)| **number > 0)
-                    .map(|(n, what)| format!("{n} {what}"));
-                (*read > 0).then(|| {
-                    format!(
-                        "{} read: {}\n",
-                        count(*read, noun),
-                        parts.collect::<Vec<_>>().join(", ")
-                    )
-                })
-            };
-        let kinds = [("epic", &self.epics), ("story", &self.stories), ("task", &self.tasks)];
-        let mut text: String = kinds.iter().filter_map(|(noun, count)| line(noun, count)).collect();
-        text.extend(
-            self.notes.iter().map(|note| format!("{}: {note}\n", paint(Tone::Warn, "note"))),
-        );
+        /// Of a list that can be long, so many lines are shown.
+        const SHOWN: usize = 12;
+        let outcomes = |ImportCount { imported, unchanged, skipped, .. }: &ImportCount| {
+            let verb = if self.dry_run { "to import" } else { "imported" };
+            let parts = [(imported, verb), (unchanged, "already here"), (skipped, "skipped")];
+            let parts = parts.iter().filter(|(number, _)| **number > 0);
+            parts.map(|(number, what)| format!("{number} {what}")).collect::<Vec<_>>().join(", ")
+        };
+        let read = count(self.records.read, "record");
+        let mut text = format!("{read} read ({}): {}\n", self.format, outcomes(&self.records));
+        for skip in &self.skipped {
+            let names = skip.records.iter().take(3).map(String::as_str);
+            let names: Vec<_> = names.chain((skip.count > 3).then_some("...")).collect();
+            text += &format!("  {} skipped, {}: {}\n", skip.count, skip.reason, names.join(", "));
+        }
+        let kinds = [
+            ("epic", &self.epics),
+            ("story", &self.stories),
+            ("task", &self.tasks),
+            ("artifact", &self.artifacts),
+            ("agent", &self.agents),
+            ("message", &self.messages),
+        ];
+        for (noun, kind) in kinds.iter().filter(|(_, kind)| kind.read > 0) {
+            text += &format!("{}: {}\n", count(kind.read, noun), outcomes(kind));
+        }
+        let (finished, open): (Vec<_>, Vec<_>) =
+            self.loose_dependencies.iter().partition(|one| one.finished);
+        let open = open.iter().map(|one| {
+            format!("`{}` waits for `{}` only in its text: {}", one.ref_, one.waits_for, one.reason)
+        });
+        let finished = (!finished.is_empty()).then(|| {
+            format!("dependencies of finished work that are kept only as text: {}", finished.len())
+        });
+        let note = paint(Tone::Warn, "note");
+        for notes in [open.collect(), Vec::from_iter(finished), self.notes.clone()] {
+            text.extend(notes.iter().take(SHOWN).map(|line| format!("{note}: {line}\n")));
+            if notes.len() > SHOWN {
+                text +=
+                    &format!("{note}: and {} more, which `--json` lists\n", notes.len() - SHOWN);
+            }
+        }
         text + &match &self.refs[..] {
             _ if self.dry_run => "Nothing was written.\n".to_owned(),
+            [] => String::new(),
             [story] => format!("See it with `saga show {story}`.\n"),
             _ => "See them with `saga list`.\n".to_owned(),
         }

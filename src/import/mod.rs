@@ -1,113 +1,109 @@
-//! Reads plans in other forms into epics, stories and tasks. Nothing here writes.
+//! Reads plans in other forms into epics, stories, tasks and documents. Nothing here writes.
 
+mod beads;
+mod bmad;
+mod bmad_agent;
+mod cc_sessions;
+mod claude_tasks;
+mod document;
+mod draft;
+mod fields;
+mod folder;
+mod gsd;
+mod gsd_plan;
+mod link;
 pub mod markdown;
 mod saga_markdown;
+mod saga_plan;
 mod saga_project;
+mod sam;
+mod source;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use draft::Draft;
+use folder::{Folder, unix_lines};
+pub use source::{File, FileKind, Source};
 
 use crate::error::{Error, IoContext, Result};
-use crate::schema::{self, Epic, PlanDocument, PlanStory, yaml};
-use crate::sys::fs::{self, MIB};
+use crate::schema::{self, yaml};
+use crate::sys::fs::{self, FILE_LIMIT, MIB};
 
 /// The most that one import may read.
 pub const LIMIT: u64 = 256 * MIB;
 
-/// What a source holds.
-#[derive(Default)]
-pub struct Source {
-    pub format: &'static str,
-    pub epics: Vec<Epic>,
-    pub stories: Vec<PlanStory>,
-    /// What was left out or changed on the way.
-    pub notes: Vec<String>,
-}
+/// Adds to the draft what a folder holds in one format.
+type Reader = fn(&mut Folder, &mut Draft) -> Result<()>;
 
-pub fn read_path(path: &Path) -> Result<Source> {
+const OTHER_TOOLS: [Reader; 6] =
+    [beads::read, gsd::read, bmad::read, cc_sessions::read, sam::read, claude_tasks::read];
+
+/// `project` is the root of the project that is imported into.
+pub fn read_path(path: &Path, project: &Path) -> Result<Source> {
     let real = path.canonicalize().cannot("read", path)?;
     if real.is_dir() {
-        return saga_project::read(&mut Folder::new(real));
+        return read_folder(Folder::new(real), project);
     }
-    let named = |error: Error| error.in_file(path.to_string_lossy());
-    let bytes = fs::read(&real, LIMIT).map_err(named)?.unwrap_or_default();
-    let text = schema::decode(&bytes).map_err(named)?;
-    if real.ends_with("story.md") {
-        let mut folder = Folder::new(real.parent().unwrap_or(&real).to_owned());
-        let story = saga_markdown::story_in(&mut folder, "")?;
-        return Ok(Source { format: "saga-markdown", stories: vec![story], ..Source::default() });
+    read_file(&real).map_err(|error| match error.file() {
+        Some(_) => error,
+        None => error.in_file(path.to_string_lossy()),
+    })
+}
+
+fn read_folder(mut folder: Folder, project: &Path) -> Result<Source> {
+    let mut draft = Draft::default();
+    OTHER_TOOLS.iter().try_for_each(|read| read(&mut folder, &mut draft))?;
+    if draft.formats.is_empty() {
+        return saga_project::read(&mut folder);
     }
-    read_text(&text).map_err(named)
+    if folder.root != project && (folder.has(".saga/stories") || folder.has(".saga/epics")) {
+        let path = folder.root.join(".saga");
+        draft.note(format!("there is a SAGA plan too; `saga import {}` reads it", path.display()));
+    }
+    draft.finish()
+}
+
+fn read_file(path: &Path) -> Result<Source> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut folder = Folder::new(path.parent().unwrap_or(path).to_owned());
+    if name == "story.md" {
+        return Ok(saga_markdown::alone(saga_markdown::story_in(&mut folder, "")?));
+    }
+    let mut draft = Draft::default();
+    for read in [gsd::read_file, bmad::read_file, cc_sessions::read_file] {
+        read(&mut folder, &name, &mut draft)?;
+        if !draft.formats.is_empty() {
+            return draft.finish();
+        }
+    }
+    read_text(&schema::decode(&fs::read(path, LIMIT)?.unwrap_or_default())?)
 }
 
 pub fn read_text(text: &str) -> Result<Source> {
-    if yaml::front_matter(text)?.is_some() {
-        let stories = vec![saga_markdown::story(text, None)?];
-        return Ok(Source { format: "saga-markdown", stories, ..Source::default() });
+    if beads::is_export(text) {
+        let mut draft = Draft::default();
+        beads::read_text(text, &mut draft)?;
+        return draft.finish();
     }
-    if !text.trim_start().starts_with(['{', '[']) {
-        return Err(Error::new("unknown-format", "this is no plan that saga can read")
-            .help("give plan JSON, a Markdown story with front matter, or a project's folder"));
+    if text.trim_start().starts_with(['{', '[']) {
+        return saga_plan::read(text);
     }
-    let PlanDocument { story, tasks, journal, epic, mut epics, mut stories, .. } =
-        schema::load(text.as_bytes())?.value;
-    match story {
-        Some(story) => stories.insert(0, PlanStory { story, tasks, journal }),
-        None if tasks.is_empty() && journal.is_none() => {}
-        None => return Err(Error::new("invalid", "the plan has tasks but no `story`")),
+    if text.len() as u64 > FILE_LIMIT {
+        return Err(fs::too_large(FILE_LIMIT));
     }
-    epics.extend(epic);
-    if epics.is_empty() && stories.is_empty() {
-        return Err(Error::new("invalid", "the plan holds no epic and no story")
-            .help("`saga export` shows the form"));
+    let text = unix_lines(text);
+    match yaml::front_matter(&text)? {
+        Some(_) => Ok(saga_markdown::alone(saga_markdown::story(&text, None)?)),
+        None => Err(unknown_format("this is")),
     }
-    Ok(Source { format: "saga-plan", epics, stories, notes: Vec::new() })
 }
 
-/// A source folder, read within the limit and without following a link out of it.
-struct Folder {
-    root: PathBuf,
-    left: u64,
-}
-
-impl Folder {
-    fn new(root: PathBuf) -> Self {
-        Self { root, left: LIMIT }
-    }
-
-    fn has(&self, path: &str) -> bool {
-        self.root.join(path).exists()
-    }
-
-    fn names(&self, dir: &str) -> Result<Vec<String>> {
-        let dir = self.root.join(dir);
-        let entries = if dir.is_dir() { fs::list(&dir)? } else { Vec::new() };
-        Ok(entries.into_iter().map(|(name, _)| name).collect())
-    }
-
-    /// Parses a file's text, which has Unix line endings. Errors name the file.
-    fn parse<T>(&mut self, file: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
-        let path = self.root.join(file);
-        let name = path.to_string_lossy().into_owned();
-        let read = move || {
-            let Some(real) = fs::if_exists(path.canonicalize()).cannot("read", &path)? else {
-                return Ok(None);
-            };
-            if !real.starts_with(&self.root) {
-                return Err(Error::new(
-                    "outside-project",
-                    "a link leads out of the imported folder",
-                ));
-            }
-            let bytes = fs::read(&real, LIMIT)?.unwrap_or_default();
-            self.left = self.left.checked_sub(bytes.len() as u64).ok_or(fs::too_large(LIMIT))?;
-            parse(&schema::decode(&bytes)?.replace("\r\n", "\n")).map(Some)
-        };
-        read().map_err(|error| error.in_file(name))
-    }
-
-    fn text(&mut self, file: &str) -> Result<Option<String>> {
-        self.parse(file, |text| Ok(text.to_owned()))
-    }
+/// `start` completes "... no plan that saga can read".
+fn unknown_format(start: &str) -> Error {
+    Error::new("unknown-format", format!("{start} no plan that saga can read")).help(
+        "give plan JSON, a Markdown story with front matter, a Claude Code task list, \
+         or the folder of a SAGA, beads, GSD, BMAD, cc-sessions or SAM project",
+    )
 }
 
 /// A name as a story's or an epic's id.

@@ -2,10 +2,15 @@
 
 use serde_json::{Map, Value, json};
 
+use super::fields::{key_list, scalar, take};
 use super::markdown::{Section, labelled, paragraphs, sections};
-use super::{Folder, slug};
+use super::{Folder, Source, slug};
 use crate::error::{Error, Result};
 use crate::schema::{self, Epic, EpicChild, EpicId, PlanStory, Story, StoryId, Task, yaml};
+
+pub fn alone(story: PlanStory) -> Source {
+    Source { stories: vec![story], ..Source::of("saga-markdown") }
+}
 
 /// The epic in `dir`, and its stories.
 pub fn epic_in(folder: &mut Folder, dir: &str, id: &str) -> Result<(Epic, Vec<PlanStory>)> {
@@ -49,10 +54,9 @@ pub fn story_in(folder: &mut Folder, dir: &str) -> Result<PlanStory> {
 }
 
 pub fn story(text: &str, folder_name: Option<&str>) -> Result<PlanStory> {
-    let text = text.replace("\r\n", "\n");
     let invalid = |message: &str| Error::new("invalid", message);
     let front =
-        yaml::front_matter(&text)?.ok_or_else(|| invalid("the story has no front matter"))?;
+        yaml::front_matter(text)?.ok_or_else(|| invalid("the story has no front matter"))?;
     let Value::Object(mut header) = yaml::parse(&quote_titles(front.yaml), front.first_line)?
     else {
         return Err(invalid("the front matter holds no keys").help("give it `id` and `title`"));
@@ -176,24 +180,6 @@ fn task(
     task.guidance = Some(field("Guidance")).filter(|text| !text.is_empty());
     task.done_when = Some(field("Done when")).filter(|text| !text.is_empty());
     Ok(task)
-}
-
-fn take(fields: &mut Map<String, Value>, key: &str) -> Option<String> {
-    scalar(fields.shift_remove(key).as_ref())
-}
-
-fn scalar(value: Option<&Value>) -> Option<String> {
-    match value? {
-        Value::Null => None,
-        Value::String(text) => Some(text.clone()),
-        other => Some(other.to_string()),
-    }
-}
-
-/// Front matter that the model has no field for, as text.
-fn key_list(fields: &Map<String, Value>) -> String {
-    let line = |(key, value)| Some(format!("- {key}: {}", scalar(Some(value))?));
-    fields.iter().filter_map(line).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]

@@ -5,9 +5,11 @@ use crate::error::{Error, Result};
 use crate::schema::PlanStory;
 use crate::store::parse_plan_file;
 
+const IN_BOTH: &str = "also in the JSON layout";
+
 pub fn read(folder: &mut Folder) -> Result<Source> {
     let top = if folder.has(".saga") { ".saga/" } else { "" };
-    let mut source = Source { format: "saga-project", ..Source::default() };
+    let mut source = Source::of("saga-project");
     for name in folder.names(&format!("{top}stories"))? {
         source.stories.extend(json_story(folder, &format!("{top}stories/{name}"), &name)?);
     }
@@ -28,9 +30,11 @@ pub fn read(folder: &mut Folder) -> Result<Source> {
         source.stories.push(saga_markdown::story_in(folder, "")?);
     }
     if source.epics.is_empty() && source.stories.is_empty() {
-        let message = format!("{} holds no plan that saga can read", folder.root.display());
-        return Err(Error::new("unknown-format", message)
-            .help("give the folder that holds `.saga`, plan JSON, or a Markdown story"));
+        if folder.locate(".beads").is_some() {
+            return Err(Error::new("not-found", "`.beads` has no issues.jsonl")
+                .help("write one with `bd export -o .beads/issues.jsonl`"));
+        }
+        return Err(super::unknown_format(&format!("{} holds", folder.root.display())));
     }
     Ok(source)
 }
@@ -46,12 +50,15 @@ fn add_markdown(
         let id = &story.story.id;
         if source.stories[..json.1].iter().any(|other| other.story.id == *id) {
             source.notes.push(format!("story `{id}` is in both layouts; the JSON one is used"));
+            source.skip(id.as_str(), IN_BOTH);
+            story.tasks.iter().for_each(|task| source.skip(format!("{id}/{}", task.id), IN_BOTH));
         } else {
             source.stories.push(story);
         }
     }
     if source.epics[..json.0].iter().any(|other| other.id == epic.id) {
         source.notes.push(format!("epic `{}` is in both layouts; the JSON one is used", epic.id));
+        source.skip(format!("epic:{}", epic.id), IN_BOTH);
     } else {
         source.epics.push(epic);
     }

@@ -10,7 +10,7 @@ mod claims;
 mod contract;
 mod files;
 mod handover;
-mod letter;
+pub mod letter;
 mod mail;
 mod modes;
 pub mod postgres;

@@ -48,10 +48,7 @@ pub fn prepare(request: DemoRequest, reporter: &dyn Reporter) -> Result<PathBuf>
         &context,
         InitRequest { verify: vec!["sh check.sh".to_owned()], ..Default::default() },
     )?;
-    import::import(
-        &context,
-        ImportRequest { path: None, text: Some(PLAN.to_owned()), dry_run: false },
-    )?;
+    import::import(&context, ImportRequest { text: Some(PLAN.to_owned()), ..Default::default() })?;
     Ok(context.project.root.clone())
 }
 

@@ -1,0 +1,41 @@
+//! Plan JSON, as `saga export` writes it.
+
+use super::Source;
+use crate::error::{Error, Result};
+use crate::schema::{self, PlanDocument, PlanStory};
+
+/// A parsed value takes some 70 bytes however short it is, so the size alone bounds no memory.
+const MAX_VALUES: usize = 4_000_000;
+
+pub fn read(text: &str) -> Result<Source> {
+    if count_values(text) > MAX_VALUES {
+        return Err(Error::new("too-large", format!("the plan has over {MAX_VALUES} values"))
+            .help("import it in parts"));
+    }
+    let PlanDocument { story, tasks, journal, epic, mut epics, mut stories, .. } =
+        schema::load(text.as_bytes())?.value;
+    match story {
+        Some(story) => stories.insert(0, PlanStory { story, tasks, journal }),
+        None if tasks.is_empty() && journal.is_none() => {}
+        None => return Err(Error::new("invalid", "the plan has tasks but no `story`")),
+    }
+    epics.extend(epic);
+    if epics.is_empty() && stories.is_empty() {
+        return Err(Error::new("invalid", "the plan holds no epic and no story")
+            .help("`saga export` shows the form"));
+    }
+    Ok(Source { epics, stories, ..Source::of("saga-plan") })
+}
+
+fn count_values(json: &str) -> usize {
+    let (mut count, mut in_text, mut bytes) = (0, false, json.bytes());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => in_text = !in_text,
+            b',' | b'[' | b'{' if !in_text => count += 1,
+            _ => {}
+        }
+    }
+    count
+}
