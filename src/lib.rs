@@ -71,6 +71,9 @@ mod mcp;
 #[cfg(feature = "cli")]
 mod cli;
 
+#[cfg(all(test, feature = "cli"))]
+mod fuzz;
+
 pub use conversion::{from_claude_task, to_claude_task};
 pub use error::{Error, Result};
 pub use paths::{EpicPaths, SagaPaths, StoryPaths, WorktreePaths};

@@ -106,7 +106,7 @@ fn parse(row: &str, line: u64, draft: &mut Draft) -> Result<Option<Issue>> {
         let kind = scalar(edge.get("type").or(edge.get("dependency_type")));
         match kind.as_deref().unwrap_or("blocks") {
             kind if BLOCKING.contains(&kind) => item.waits_for.push(other),
-            "parent-child" if parents.contains(&other) => {}
+            "parent-child" if parents.first() == Some(&other) => {}
             "parent-child" => parents.push(other),
             kind => links.push(format!("- {kind}: {other}")),
         }

@@ -70,9 +70,9 @@ pub fn read(folder: &mut Folder, draft: &mut Draft) -> Result<()> {
     let is_record =
         |folder: &Folder, file: &str| split_path(file).1 == SPRINT_FILE || is_story(folder, file);
     let mut files = Vec::new();
-    for top in OUTPUT.iter().filter_map(|dir| folder.locate(dir)) {
+    for (dir, top) in OUTPUT.iter().filter_map(|dir| Some((dir, folder.locate(dir)?))) {
         let found = below(folder, &top)?;
-        if top.contains("bmad") || found.iter().any(|file| is_record(folder, file)) {
+        if dir.contains("bmad") || found.iter().any(|file| is_record(folder, file)) {
             files.extend(found);
         }
     }

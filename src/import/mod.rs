@@ -56,7 +56,10 @@ fn read_folder(mut folder: Folder, project: &Path) -> Result<Source> {
     if draft.formats.is_empty() {
         return saga_project::read(&mut folder);
     }
-    if folder.root != project && (folder.has(".saga/stories") || folder.has(".saga/epics")) {
+    let epics = folder.names(".saga/epics")?;
+    let has_markdown = epics.iter().any(|epic| folder.has(&format!(".saga/epics/{epic}/epic.md")));
+    let has_json = !epics.is_empty() || folder.has(".saga/stories");
+    if has_markdown || (has_json && folder.root != project) {
         let path = folder.root.join(".saga");
         draft.note(format!("there is a SAGA plan too; `saga import {}` reads it", path.display()));
     }

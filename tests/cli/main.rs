@@ -19,3 +19,5 @@ mod knowledge;
 mod pipeline;
 
 mod mcp;
+
+mod importing;

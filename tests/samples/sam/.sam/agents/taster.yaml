@@ -1,0 +1,4 @@
+agent:
+  name: taster
+  persona: You taste every dish.
+  stage: 7
