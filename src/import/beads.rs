@@ -3,7 +3,7 @@
 //! An epic with children becomes an epic, they its stories, and all below them tasks. The other
 //! issues become stories of one more epic, in which they can wait for each other.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
@@ -12,6 +12,7 @@ use super::draft::{Draft, Item};
 use super::fields::{key_list, scalar, take, take_list};
 use super::folder::Folder;
 use super::markdown::{headed, paragraphs, refuse_conflict};
+use super::saga_plan::refuse_countless_values;
 use crate::error::{Error, Position, Result};
 use crate::schema::{self, TaskStatus};
 use crate::sys::fs::{self, FILE_LIMIT};
@@ -42,32 +43,50 @@ pub fn read(folder: &mut Folder, draft: &mut Draft) -> Result<()> {
     Ok(())
 }
 
-/// Whether the first line is a whole row. Plan JSON has neither key at its top.
+/// Whether the first line is a whole row, or the text a list as `bd list --json` prints it. Plan
+/// JSON is no list, and has none of these keys at its top.
 pub fn is_export(text: &str) -> bool {
     let first = text.trim_start().split(['\n', '\r']).next().unwrap_or_default();
     let is_row = |row: Value| row.get("_type").or(row.get("id").and(row.get("title"))).is_some();
-    first.len() as u64 <= FILE_LIMIT && schema::parse_forgiving(first).is_ok_and(is_row)
+    match first.starts_with('[') {
+        true => text.contains("\"issue_type\""),
+        false => {
+            first.len() as u64 <= FILE_LIMIT && schema::parse_forgiving(first).is_ok_and(is_row)
+        }
+    }
 }
 
 pub fn read_text(text: &str, draft: &mut Draft) -> Result<()> {
     draft.formats.push("beads");
     refuse_conflict(text)?;
-    let mut issues = Vec::new();
-    let mut lines_by_id = HashMap::new();
-    for (row, line) in text.lines().flat_map(|line| line.split('\r')).zip(1..) {
-        if row.trim().is_empty() {
-            continue;
-        }
-        let at_line = |error: Error| {
-            let column = error.position().map_or(1, |place| place.column);
-            error.at(Position { line, column })
-        };
-        let Some(issue) = parse(row, line, draft).map_err(at_line)? else { continue };
-        if let Some(first) = lines_by_id.insert(issue.item.key.clone(), line) {
-            let message = format!("issue `{}` is also on line {first}", issue.item.key);
-            return Err(at_line(Error::new("duplicate-id", message).help("keep the newer line")));
+    let (mut issues, mut ids) = (Vec::new(), HashSet::new());
+    let mut add = |row: Value| {
+        let Some(issue) = parse(row, draft)? else { return Ok(()) };
+        if !ids.insert(issue.item.key.clone()) {
+            let message = format!("issue `{}` appears twice", issue.item.key);
+            return Err(Error::new("duplicate-id", message).help("keep the newer of the two"));
         }
         issues.push(issue);
+        Ok(())
+    };
+    if text.trim_start().starts_with('[') {
+        refuse_countless_values(text)?;
+        let rows =
+            if let Value::Array(rows) = schema::parse_forgiving(text)? { rows } else { Vec::new() };
+        for (number, row) in rows.into_iter().enumerate() {
+            add(row).map_err(|error| error.at(schema::locate(text, &format!("/{number}"))))?;
+        }
+    } else {
+        let lines = text.lines().flat_map(|line| line.split('\r')).zip(1..);
+        for (row, line) in lines.filter(|(row, _)| !row.trim().is_empty()) {
+            let fits = row.len() as u64 <= FILE_LIMIT;
+            let parsed =
+                if fits { schema::parse_forgiving(row) } else { Err(fs::too_large(FILE_LIMIT)) };
+            parsed.and_then(&mut add).map_err(|error| {
+                let column = error.position().map_or(1, |place| place.column);
+                error.at(Position { line, column })
+            })?;
+        }
     }
     issues.sort_by_key(|issue| issue.priority);
     arrange(issues, draft);
@@ -75,17 +94,14 @@ pub fn read_text(text: &str, draft: &mut Draft) -> Result<()> {
 }
 
 /// `None` for a row that is skipped.
-fn parse(row: &str, line: u64, draft: &mut Draft) -> Result<Option<Issue>> {
-    if row.len() as u64 > FILE_LIMIT {
-        return Err(fs::too_large(FILE_LIMIT));
-    }
+fn parse(row: Value, draft: &mut Draft) -> Result<Option<Issue>> {
     let invalid = |message| Error::new("invalid", message).help("export the issues again");
-    let Value::Object(mut fields) = schema::parse_forgiving(row)? else {
-        return Err(invalid("the line is no object"));
+    let Value::Object(mut fields) = row else {
+        return Err(invalid("the issue is no object"));
     };
     let id = take(&mut fields, "id").filter(|id| !id.is_empty());
     if let Some(reason) = why_not_work(&fields) {
-        draft.source.skip(id.unwrap_or_else(|| format!("line {line}")), &reason);
+        draft.source.skip(id.or(take(&mut fields, "key")).unwrap_or_default(), &reason);
         return Ok(None);
     }
     let id = id.ok_or_else(|| invalid("the issue has no `id`"))?;
@@ -116,8 +132,8 @@ fn parse(row: &str, line: u64, draft: &mut Draft) -> Result<Option<Issue>> {
     parents.extend(id.rsplit_once('.').map(|(parent, _)| parent.to_owned()));
 
     let is_epic = fields.get("issue_type").is_some_and(|kind| kind == "epic");
-    let priority =
-        scalar(fields.get("priority")).and_then(|p| p.trim_start_matches('P').parse().ok());
+    let priority = scalar(fields.get("priority"))
+        .and_then(|p| p.trim_start_matches('P').trim_end_matches(".0").parse().ok());
     item.text = describe(&id, fields, &links);
     Ok(Some(Issue { item, is_epic, priority: priority.unwrap_or(2), parents }))
 }
@@ -140,6 +156,7 @@ fn why_not_work(fields: &Map<String, Value>) -> Option<String> {
 
 fn describe(id: &str, mut fields: Map<String, Value>, links: &[String]) -> String {
     fields.retain(|key, _| !DERIVED.contains(&key.as_str()));
+    fields.sort_keys();
     let comment = |comment: &Value| match scalar(comment.get("text")) {
         Some(text) => {
             let by = ["author", "created_at"].map(|key| scalar(comment.get(key)));

@@ -142,14 +142,19 @@ fn story_number(name: &str) -> Option<String> {
 /// The number and the title in `Story 1.2: Title` or `Epic 1: Title`.
 fn heading<'a>(kind: &str, text: &'a str) -> Option<(&'a str, &'a str)> {
     let rest = text.strip_prefix(kind)?.trim_start();
-    let (number, title) = rest.split_once([':', ' ']).unwrap_or((rest, ""));
+    let (number, title) =
+        rest.split_once(|c: char| c == ':' || c.is_whitespace()).unwrap_or((rest, ""));
     let title = title.trim_start_matches([' ', '-', '—', ':']).trim();
     number.starts_with(|c: char| c.is_ascii_digit()).then_some((number, title))
 }
 
 fn is_story(folder: &Folder, file: &str) -> bool {
     let name = split_path(file).1;
-    let has_heading = |text: &str| text.lines().any(|line| line.starts_with("# Story"));
+    let is_story_heading = |line: &str| {
+        let mut words = line.split_whitespace();
+        matches!(words.next().zip(words.next()), Some(("#", "Story") | ("##", "Tasks")))
+    };
+    let has_heading = |text: &str| text.lines().any(is_story_heading);
     name.ends_with(".md") && story_number(name).is_some() && folder.looks_like(file, has_heading)
 }
 
@@ -167,7 +172,7 @@ fn sprint(text: &str, entries: &mut Entries, draft: &mut Draft) -> Result<()> {
     for (before, comment) in text.lines().filter_map(|line| line.split_once('#')) {
         match before.split_once(':') {
             Some((key, _)) => _ = remarks.insert(key.trim(), comment.trim()),
-            None => titles.extend(heading("Epic ", comment.trim())),
+            None => titles.extend(heading("Epic", comment.trim())),
         }
     }
     for (key, status) in statuses {
@@ -207,7 +212,7 @@ fn story(file: &str, text: &str, entries: &mut Entries) -> Result<()> {
         *item = Item::new(stem.trim_end_matches(".story"), "", "");
     }
     if let Some(title) = title {
-        item.title = heading("Story ", title).map_or(title, |(_, title)| title).to_owned();
+        item.title = heading("Story", title).map_or(title, |(_, title)| title).to_owned();
     }
     let (opening, parts) = sections(&body, 2);
     let mut status = header.text("status")?.or(labelled_line(opening, "Status").map(Into::into));
@@ -247,9 +252,8 @@ fn story(file: &str, text: &str, entries: &mut Entries) -> Result<()> {
 fn add_epic_list(text: &str, entries: &mut Entries) {
     for part in sections(text, 3).1 {
         let story =
-            heading("Story ", part.title).and_then(|(n, title)| Some((story_number(n)?, title)));
-        let epic =
-            || heading("Epic ", part.title).map(|(number, title)| (number.to_owned(), title));
+            heading("Story", part.title).and_then(|(n, title)| Some((story_number(n)?, title)));
+        let epic = || heading("Epic", part.title).map(|(number, title)| (number.to_owned(), title));
         let Some((number, title)) = story.or_else(epic) else { continue };
         let entry = entries.get(&number);
         if entry.item.key.is_empty() {

@@ -1,6 +1,7 @@
 //! Keys and values as other tools and their agents write them, which is often not quite YAML.
 
 use serde_json::{Map, Value};
+use unicode_normalization::UnicodeNormalization;
 
 use super::markdown::{fenced, refuse_conflict};
 use crate::error::{Error, Position, Result};
@@ -86,7 +87,7 @@ pub fn meaning(status: &str) -> Meaning {
     // People add a remark: `Done (merged on Friday)`.
     let status = status.split(['(', ',', '#', '—', '–']).next().unwrap_or(status);
     let status = status.split(" - ").next().unwrap_or(status);
-    let letters: String = status.chars().filter(|c| c.is_alphabetic()).collect();
+    let letters: String = status.nfkc().filter(|c| c.is_alphabetic()).collect();
     match &*letters.to_lowercase() {
         "" | "pending" | "open" | "todo" | "new" | "backlog" | "draft" | "drafted" | "ready"
         | "readyfordev" | "approved" | "planned" | "notstarted" | "contexted" => {

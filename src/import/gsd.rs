@@ -175,14 +175,16 @@ fn todo(file: &str, text: &str) -> Result<Item> {
 
 /// The number and the rest of `Phase 2: Name`.
 fn phase_line(text: &str) -> Option<(String, &str)> {
-    let (number, rest) = text.trim_start_matches('*').strip_prefix("Phase ")?.split_once(':')?;
-    Some((number_in(number)?, rest.trim_start_matches(['*', ' '])))
+    let (number, rest) =
+        text.trim_start_matches('*').strip_prefix("Phase")?.trim_start().split_once(':')?;
+    Some((number_in(number)?, rest.trim_start_matches('*').trim_start()))
 }
 
 /// A roadmap hides finished phases in HTML, so its checkboxes are read by the line.
 fn ticks(text: &str) -> impl Iterator<Item = (bool, &str)> {
     text.lines().filter_map(|line| {
-        let (mark, rest) = line.trim_start().strip_prefix("- [")?.split_once("] ")?;
+        let item = line.trim_start().strip_prefix(['-', '*'])?.trim_start();
+        let (mark, rest) = item.strip_prefix('[')?.split_once(']')?;
         Some((mark.eq_ignore_ascii_case("x"), rest.trim()))
     })
 }
@@ -194,7 +196,8 @@ fn add_roadmap(roadmap: &str, phases: &mut Phases) {
     for (is_ticked, line) in ticks(roadmap) {
         let Some((number, rest)) = phase_line(line) else { continue };
         let phase = phases.entry(key(number)).or_default();
-        let ends = ["**", " (", " - ", " -- ", " — "].iter().filter_map(|mark| rest.find(mark));
+        let ends =
+            ["**", " (", " - ", " -- ", " – ", " — "].iter().filter_map(|mark| rest.find(mark));
         phase.epic.title = rest[..ends.min().unwrap_or(rest.len())].to_owned();
         (phase.is_ticked, phase.epic.text) = (is_ticked, line.to_owned());
     }

@@ -8,10 +8,7 @@ use crate::schema::{self, PlanDocument, PlanStory};
 const MAX_VALUES: usize = 4_000_000;
 
 pub fn read(text: &str) -> Result<Source> {
-    if count_values(text) > MAX_VALUES {
-        return Err(Error::new("too-large", format!("the plan has over {MAX_VALUES} values"))
-            .help("import it in parts"));
-    }
+    refuse_countless_values(text)?;
     let PlanDocument { story, tasks, journal, epic, mut epics, mut stories, .. } =
         schema::load(text.as_bytes())?.value;
     match story {
@@ -27,7 +24,7 @@ pub fn read(text: &str) -> Result<Source> {
     Ok(Source { epics, stories, ..Source::of("saga-plan") })
 }
 
-fn count_values(json: &str) -> usize {
+pub fn refuse_countless_values(json: &str) -> Result<()> {
     let (mut count, mut in_text, mut bytes) = (0, false, json.bytes());
     while let Some(byte) = bytes.next() {
         match byte {
@@ -37,5 +34,9 @@ fn count_values(json: &str) -> usize {
             _ => {}
         }
     }
-    count
+    if count > MAX_VALUES {
+        return Err(Error::new("too-large", format!("the plan has over {MAX_VALUES} values"))
+            .help("import it in parts"));
+    }
+    Ok(())
 }

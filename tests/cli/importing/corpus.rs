@@ -77,8 +77,20 @@ fn every_piece_of_real_work_in_beads_arrives() {
 #[test]
 #[ignore = "needs ../shared"]
 fn the_markdown_formats_lose_no_word_but_their_own_labels() {
-    let labels =
-        ["action", "automated", "auto", "criteria", "Criteria", "Acceptance", "Subtasks", "Tasks"];
+    let labels = [
+        "action",
+        "objective",
+        "execution",
+        "success",
+        "tdd",
+        "automated",
+        "auto",
+        "criteria",
+        "Criteria",
+        "Acceptance",
+        "Subtasks",
+        "Tasks",
+    ];
     for (name, records, completed) in [
         ("gsd", [54, 54, 0, 0], 23),
         ("bmad", [201, 166, 0, 35], 121),

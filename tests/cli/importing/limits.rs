@@ -74,7 +74,7 @@ fn an_endless_input_and_a_folder_over_the_limit_are_refused() {
     let mut endless = capped(&sandbox, LARGE_CAP, &["import", "-"]);
     Ran::of(endless.stdin(File::open("/dev/zero").unwrap())).exits(1).says("256 MiB");
     (0..33).for_each(|n| sparse(&sandbox, &format!("../old/.sam/todos/{n}.md"), 8 * MIB));
-    assert_eq!(refusal(&sandbox, SMALL_CAP, "../old")["message"], "the import is over 256 MiB");
+    assert_eq!(refusal(&sandbox, LARGE_CAP, "../old")["message"], "the import is over 256 MiB");
 }
 
 #[test]

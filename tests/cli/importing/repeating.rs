@@ -45,6 +45,23 @@ fn files_as_people_save_them_import_like_clean_ones() {
 }
 
 #[test]
+fn a_list_of_beads_and_headings_with_no_break_spaces_give_the_same_plan() {
+    let as_list: fn(String) -> String =
+        |rows| format!("[\n{}\n]", rows.trim().replace('\n', ",\n"));
+    let unbroken: fn(String) -> String =
+        |text| text.replace("Story ", "Story\u{a0}").replace("Phase ", "Phase\u{a0}");
+    for (name, change) in [("beads", as_list), ("bmad", unbroken), ("gsd", unbroken)] {
+        let (clean, sandbox) = (Sandbox::new(), Sandbox::new());
+        import(&clean, sample(name));
+        for (file, text) in files(&sample(name)) {
+            sandbox.write(&format!("../old/{file}"), change(text));
+        }
+        import(&sandbox, "../old");
+        assert_eq!(outline(&sandbox), outline(&clean));
+    }
+}
+
+#[test]
 fn a_source_that_has_moved_on_adds_what_is_new_and_overwrites_nothing() {
     let sandbox = beside("beads");
     import(&sandbox, "../beads");
