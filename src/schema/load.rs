@@ -32,6 +32,7 @@ pub fn load_value<T: Shape>(mut value: Value, locate: Locate) -> Result<Loaded<T
     let compiled = T::compiled()?;
     let mut warnings = Vec::new();
     if !compiled.validator.is_valid(&value) {
+        refuse_early(compiled, &value, locate)?;
         let as_written = value.clone();
         warnings = normalise(compiled, &mut value, locate);
         // A required field that was `null` is better named as that than as missing.
@@ -46,6 +47,23 @@ pub fn load_value<T: Shape>(mut value: Value, locate: Locate) -> Result<Loaded<T
         validate(compiled, &value, locate)?;
     }
     Ok(Loaded { value: into_type(value)?, warnings })
+}
+
+/// Listing every fault of a huge value can take gigabytes, so its first one ends the loading,
+/// unless that may be forgiven and the value is of a size that a real plan has.
+fn refuse_early(compiled: &Compiled, value: &Value, locate: Locate) -> Result<()> {
+    fn size(value: &Value) -> usize {
+        let members = value.as_object().into_iter().flat_map(|members| members.values());
+        1 + members.chain(value.as_array().into_iter().flatten()).map(size).sum::<usize>()
+    }
+    let Err(fault) = compiled.validator.validate(value) else { return Ok(()) };
+    let is_mild =
+        fault.instance().is_null() || matches!(fault.kind(), ValidationErrorKind::Enum { .. });
+    if size(value) <= if is_mild { 1_000_000 } else { 50_000 } {
+        return Ok(());
+    }
+    let (pointer, error) = explain(&compiled.schema, &fault);
+    Err(error.at(locate(&pointer)))
 }
 
 /// Accepts exactly what the schema accepts.

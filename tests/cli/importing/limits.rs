@@ -85,6 +85,13 @@ fn a_plan_of_countless_tiny_values_is_refused() {
 }
 
 #[test]
+fn a_file_with_a_million_faults_is_refused_at_the_first() {
+    let sandbox = Sandbox::new();
+    sandbox.write("../plan.json", format!("{{\"tasks\": [{}{{}}]}}", "{},".repeat(1_000_000)));
+    assert_eq!(refusal(&sandbox, LARGE_CAP, "../plan.json")["code"], "invalid");
+}
+
+#[test]
 fn a_record_may_fill_a_plan_file_but_not_overflow_it() {
     let sandbox = Sandbox::new();
     let write = |size: usize| {
