@@ -15,10 +15,13 @@ use crate::support::{Ran, Sandbox};
 
 const FORMATS: [&str; 6] = ["beads", "bmad", "cc-sessions", "claude-tasks", "gsd", "sam"];
 
-/// Every file below a folder, by its path from there.
+/// Every file below a folder but the cache, by its path from there.
 fn files(top: &Path) -> BTreeMap<String, String> {
     let (mut files, mut paths) = (BTreeMap::new(), vec![top.to_owned()]);
     while let Some(path) = paths.pop() {
+        if path.ends_with(".saga/cache") {
+            continue;
+        }
         if path.is_dir() {
             paths.extend(fs::read_dir(&path).unwrap().map(|entry| entry.unwrap().path()));
         } else {
