@@ -80,6 +80,7 @@ fn the_markdown_formats_lose_no_word_but_their_own_labels() {
     let labels = [
         "action",
         "objective",
+        "feature",
         "execution",
         "success",
         "tdd",
