@@ -1,24 +1,16 @@
 //! The `saga` command, run as a user runs it, on scratch repositories.
 
-mod model;
-mod support;
-
-mod demo;
-
-mod planning;
-
-mod delegation;
-
-mod people;
-
-mod roles;
-
-mod fleet;
-mod knowledge;
-
-mod pipeline;
-
-mod mcp;
-
-mod formats;
 mod dashboard;
+mod delegation;
+mod demo;
+mod fleet;
+mod formats;
+mod importing;
+mod knowledge;
+mod mcp;
+mod model;
+mod people;
+mod pipeline;
+mod planning;
+mod roles;
+mod support;
