@@ -32,7 +32,7 @@ pub fn search(context: &Context, request: SearchRequest) -> Result<SearchReply> 
 /// `saga search --semantic`.
 #[cfg(feature = "semantic")]
 pub fn by_meaning(context: &Context, request: SearchRequest) -> Result<SearchReply> {
-    use crate::index::semantic::{Meaning, Model};
+    use crate::index::semantic::{Meaning, Model, SharedVectors, Vectors};
     use crate::run::Event;
 
     let reporter = context.reporter;
@@ -40,9 +40,10 @@ pub fn by_meaning(context: &Context, request: SearchRequest) -> Result<SearchRep
         reporter.report("", &Event::Counted { what: what.to_owned(), done, total });
     };
     let (model, query) = (&Model::of(&context.project, progress)?, Query::parse(&request.query));
+    let shared = SharedVectors::of(&context.project.state)?;
     answer(context, &request, |index, filter, page| {
-        let best =
-            Meaning { model, vectors: index, progress }.rank(index, &request.query, filter)?;
+        let vectors: &dyn Vectors = shared.as_ref().map_or(index, |shared| shared);
+        let best = Meaning { model, vectors, progress }.rank(index, &request.query, filter)?;
         let hits = page.of(&best).iter().filter_map(|found| found.hit(index, &query).transpose());
         Ok((hits.collect::<Result<_>>()?, best.len()))
     })

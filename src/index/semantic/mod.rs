@@ -3,12 +3,14 @@
 mod hub;
 mod model;
 mod passages;
+mod shared;
 mod vectors;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use model::Model;
+pub use shared::SharedVectors;
 pub use vectors::Vectors;
 
 use super::{Filter, Index, Query};

@@ -175,3 +175,21 @@ fn a_model_that_cannot_be_had_is_an_error_with_a_hint() {
         Ran::of(command.env("HF_HUB_OFFLINE", "1")).exits(1).says(said).says("help:");
     }
 }
+
+#[test]
+#[ignore = "needs PostgreSQL with pgvector, and downloads the model"]
+fn clones_of_a_fleet_embed_each_passage_once() {
+    let fleet = crate::fleet::Fleet::new(&[("s", &[], &["a"])]);
+    let sandbox = &fleet.sandbox;
+    sandbox.write(".saga/artifacts/research/expiry.md", artifact("expiry", NOTE));
+    sandbox.commit_all("Note");
+    sandbox.git(&["push", "-q"]);
+    sandbox.git(&["clone", "-q", "../remote.git", "../other"]);
+    let url = fleet.server.url();
+    let first = search(sandbox, &[PARAPHRASE, "--coordinator", &url]).says("embedding");
+    let second = search(sandbox, &[PARAPHRASE, "--coordinator", &url, "-C", "../other"]);
+    assert!(!second.err.contains("embedding"), "{second:?}");
+    assert_eq!(refs(&second)[0], "expiry");
+    let alone = search(sandbox, &[PARAPHRASE]).says("embedding");
+    assert_eq!([first.json(), second.json()], [alone.json(), alone.json()]);
+}
