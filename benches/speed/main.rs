@@ -12,7 +12,7 @@ use std::process::Stdio;
 use std::rc::Rc;
 use std::time::Instant;
 
-use measure::{Project, run, side_by_side, time};
+use measure::{Project, megabytes, run, side_by_side, time};
 use plan::RARE_WORD;
 use serde_json::json;
 
@@ -51,6 +51,12 @@ impl Bench {
 }
 
 fn main() -> Result<()> {
+    if let [_, first, program, args @ ..] = &std::env::args().collect::<Vec<_>>()[..]
+        && first == measure::PEAK
+    {
+        println!("{}", run(std::process::Command::new(program).args(args))?.megabytes);
+        return Ok(());
+    }
     let asked: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     if let Some(unknown) = asked.iter().find(|name| !PARTS.iter().any(|(part, _)| part == name)) {
         return Err(format!("`{unknown}` is none of {:?}", PARTS.map(|(name, _)| name)).into());
@@ -81,23 +87,43 @@ fn git_status(project: &Project) -> Result<f64> {
 }
 
 fn hook(bench: &mut Bench) -> Result<()> {
-    let project = bench.plan(10_000)?;
-    let (file, command) =
-        (bench.scratch.join("event.json"), "git log --oneline | grep -i fix | head -n 5");
-    let event = json!({"hook_event_name": "PreToolUse", "session_id": "bench", "cwd": project.0, "tool_name": "Bash", "tool_input": {"command": command}});
-    std::fs::write(&file, event.to_string())?;
-    run(&mut project.saga(&["mode", "discussion"]))?;
+    let project = Project::new(bench.scratch.join("hook"), |root| plan::write_run(root, 1, 1))?;
+    let file = bench.scratch.join("event.json");
+    let ask_about = |command: &str| {
+        let event = json!({"hook_event_name": "PreToolUse", "session_id": "bench", "cwd": project.0, "tool_name": "Bash", "tool_input": {"command": command}});
+        std::fs::write(&file, event.to_string())
+    };
     let with_event = |mut command: std::process::Command| {
         command.stdin(std::fs::File::open(&file)?);
-        time(command)
+        run(&mut command)
     };
-    let times = side_by_side(
-        301,
-        |_| with_event(project.saga(&["hook"])),
-        |_| with_event(project.command("/bin/true", &[])),
-    )?;
-    row("`hook`, a shell command in a read-only mode", "`/bin/true`", times, 4.0);
-    run(&mut project.saga(&["mode", "none"])).map(drop)
+    run(&mut project.saga(&["mode", "discussion"]))?;
+    ask_about("git log | tee notes")?;
+    let said = with_event(project.saga(&["hook"]))
+        .map_or_else(|error| error.to_string(), |ran| ran.output);
+    if !said.contains("discussion") {
+        return Err(format!("the hook let a write pass: {said}").into());
+    }
+    ask_about("git log --oneline | grep -i fix | head -n 5")?;
+    let measure = |work: &str| {
+        let hook = |_| Ok(with_event(project.saga(&["hook"]))?.milliseconds);
+        let times = side_by_side(301, hook, |_| {
+            Ok(with_event(project.command("/bin/true", &[]))?.milliseconds)
+        })?;
+        row(work, "`/bin/true`", times, 4.0);
+        Ok(())
+    };
+    measure("`hook`, a shell command in a read-only mode")?;
+
+    let mut running = project
+        .saga(&["run", "e", "--exec", "sleep 60"])
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    let measured = measure("The same while a run is alive");
+    running.kill().and_then(|()| running.wait())?;
+    measured
 }
 
 fn read(bench: &mut Bench) -> Result<()> {
@@ -122,12 +148,8 @@ fn read(bench: &mut Bench) -> Result<()> {
 fn scale(bench: &mut Bench) -> Result<()> {
     let (small, large, mut peak) = (bench.plan(10_000)?, bench.plan(100_000)?, 0.0_f64);
     for args in READS {
-        let on_large = |_| {
-            let ran = run(&mut large.saga(args))?;
-            peak = peak.max(ran.megabytes);
-            Ok(ran.milliseconds)
-        };
-        let times = side_by_side(15, on_large, |_| time(small.saga(args)))?;
+        peak = peak.max(megabytes(&large.saga(args))?);
+        let times = side_by_side(15, |_| time(large.saga(args)), |_| time(small.saga(args)))?;
         row(&format!("`{}`, 100,000 tasks", args.join(" ")), "10,000 tasks", times, 11.0);
     }
     memory_row("The peak of these, the first read too", peak, 150.0);
@@ -272,9 +294,7 @@ fn extremes(bench: &mut Bench) -> Result<()> {
     let peak = |name: &str, bytes: u64| {
         let project = Project::new(bench.scratch.join(name), |root| plan::write_run(root, 1, 1))?;
         let agent = format!("yes 'a line of the log' | head -c {bytes}; : > s0-t0");
-        Ok::<_, Box<dyn std::error::Error>>(
-            run(&mut project.saga(&["run", "e", "--exec", &agent]))?.megabytes,
-        )
+        megabytes(&project.saga(&["run", "e", "--exec", &agent]))
     };
     let quiet = peak("quiet", 0)?;
     memory_row(

@@ -88,6 +88,20 @@ pub fn run(command: &mut Command) -> Result<Ran> {
     Ok(Ran { milliseconds, megabytes: usage.ru_maxrss as f64 * 1024.0 / 1e6, output })
 }
 
+/// The first argument that makes this program run another, and print its peak of memory.
+pub const PEAK: &str = "--peak";
+
+/// A child's peak begins at its parent's, so a fresh process starts it.
+pub fn megabytes(command: &Command) -> Result<f64> {
+    let mut fresh = Command::new(std::env::current_exe()?);
+    fresh.arg(PEAK).arg(command.get_program()).args(command.get_args()).env_clear();
+    fresh.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    Ok(run(fresh.current_dir(command.get_current_dir().unwrap_or(Path::new("."))))?
+        .output
+        .trim()
+        .parse()?)
+}
+
 pub fn time(mut command: Command) -> Result<f64> {
     Ok(run(&mut command)?.milliseconds)
 }

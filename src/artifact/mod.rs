@@ -11,7 +11,7 @@ pub use history::history;
 pub use place::contradiction;
 pub use shelf::{Shelf, read_all};
 pub use template::Template;
-pub use text::{body_with_title, retitle, without_title};
+pub use text::{body_with_title, demote_other_title, retitle, without_title};
 
 use crate::error::{Error, Position, Result};
 use crate::schema::{self, ArtifactHeader, ArtifactLine, Loaded, yaml};

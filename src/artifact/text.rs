@@ -33,6 +33,16 @@ pub fn body_with_title(title: &str, markdown: &str) -> String {
     }
 }
 
+/// The same Markdown, with a first heading that is not `title` made a section's.
+pub fn demote_other_title(markdown: &str, title: &str) -> String {
+    match heading(markdown)
+        .filter(|(place, own)| *own != title && markdown[..place.start].trim().is_empty())
+    {
+        Some((place, own)) => format!("## {own}{}", &markdown[place.end..]),
+        None => markdown.to_owned(),
+    }
+}
+
 /// The same body under another title.
 pub fn retitle(body: &str, title: &str) -> String {
     match heading(body) {
@@ -51,6 +61,13 @@ pub fn without_title(body: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_bodys_own_heading_is_kept_below_the_title() {
+        let body = |markdown| body_with_title("T", &demote_other_title(markdown, "T"));
+        assert_eq!(body("# Findings\n- one\n"), "\n# T\n\n## Findings\n- one\n");
+        assert_eq!(body("# T\ntext\n"), "\n# T\ntext\n");
+    }
 
     #[test]
     fn a_comment_in_a_code_block_is_no_title() {

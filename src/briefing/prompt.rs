@@ -57,8 +57,8 @@ impl Prompt<'_> {
             let output = Some(&failure.output).filter(|output| !output.is_empty());
             let output = output.map(|output| code_block(output)).unwrap_or_default();
             format!(
-                "# The last attempt failed\n\n{}. Its changes are still here; find the cause \
-                 before you change more.\n\n{output}",
+                "# The last attempt failed\n\n{}. Its changes are still here, unless it says \
+                 otherwise below; find the cause before you change more.\n\n{output}",
                 failure.summary
             )
         }));

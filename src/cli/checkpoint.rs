@@ -79,7 +79,8 @@ impl Render for CheckpointReply {
             None => format!("opened {id}; {on} waits for a person\n"),
             Some(resolution) => {
                 let verb = if resolution.rejected { "rejected" } else { "resolved" };
-                format!("{verb} {id}; `saga run {}` goes on\n", self.checkpoint.story())
+                let next = self.next.iter().map(|next| format!("; `{next}` goes on"));
+                format!("{verb} {id}{}\n", next.collect::<String>())
             }
         }
     }

@@ -89,7 +89,14 @@ impl Remote<'_> {
     }
 
     fn git<const N: usize>(&self, args: [&str; N]) -> Cmd {
-        self.repo.git(args).env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C").tied_to_caller()
+        // A transfer that has stalled would keep the turn to land from every machine.
+        let stall = [("GIT_HTTP_LOW_SPEED_LIMIT", "1"), ("GIT_HTTP_LOW_SPEED_TIME", "120")];
+        self.repo
+            .git(args)
+            .envs(stall)
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .env("LC_ALL", "C")
+            .tied_to_caller()
     }
 }
 

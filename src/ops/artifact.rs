@@ -50,8 +50,8 @@ pub fn new(context: &Context, request: NewArtifactRequest) -> Result<ArtifactCha
     }
     let here = &context.project.here;
     let file = template.file(&title, |file| here.join(file).symlink_metadata().is_ok());
-    let body = artifact::body_with_title(&title, &body.unwrap_or_else(|| template.outline()));
-    let text = Artifact::compose(&header, &artifact::retitle(&body, &title))?;
+    let body = artifact::demote_other_title(&body.unwrap_or_else(|| template.outline()), &title);
+    let text = Artifact::compose(&header, &artifact::body_with_title(&title, &body))?;
     write(context, &mut turn, &file, text)
 }
 

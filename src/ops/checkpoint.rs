@@ -7,6 +7,7 @@ use super::{Context, HUMAN};
 use crate::briefing::answer_entry;
 use crate::error::{Error, Kind, Result};
 use crate::git::{Index, message};
+use crate::pipeline::Part;
 use crate::plan::{Target, layout, merge};
 use crate::run::{Event, carry_out_answer, commit_working_copy};
 use crate::schema::{
@@ -32,7 +33,7 @@ pub fn open(context: &Context, request: CheckpointOpenRequest) -> Result<Checkpo
         cause: None,
         subject: BTreeMap::new(),
     })?;
-    Ok(CheckpointReply { checkpoint, commit: None })
+    Ok(CheckpointReply { checkpoint, commit: None, next: None })
 }
 
 pub fn list(context: &Context, request: CheckpointListRequest) -> Result<CheckpointListReply> {
@@ -61,7 +62,12 @@ pub fn resolve(context: &Context, request: CheckpointResolveRequest) -> Result<C
         Ok(())
     })?;
     project.record_checkpoint(&checkpoint)?;
-    Ok(CheckpointReply { checkpoint, commit })
+    // The answer is stored by now, so a pipeline that cannot be read is left for its run to report.
+    let next = match Part::of(project, checkpoint.story()).ok().flatten() {
+        Some(part) => format!("saga pipeline run {}", part.pipeline.id),
+        None => format!("saga run {}", checkpoint.story()),
+    };
+    Ok(CheckpointReply { checkpoint, commit, next: Some(next) })
 }
 
 /// A decision needs an answer, and a number stands for that option.

@@ -10,6 +10,7 @@ pub fn remove(context: &Context, request: RemoveRequest) -> Result<ChangeReply> 
     let mut edit = context.edit_plan()?;
     let target = edit.target(&request.ref_)?;
     let plan = edit.plan(Scope::All)?;
+    refuse_outside_pipeline(context, &plan, &target)?;
     let mut gone = Vec::new();
     match &target {
         Target::Task(story, id) => {
@@ -59,6 +60,7 @@ pub fn archive(context: &Context, request: ArchiveRequest) -> Result<ChangeReply
     let mut edit = context.edit_plan()?;
     let target = edit.target(&request.ref_)?;
     let plan = edit.plan(Scope::All)?;
+    refuse_outside_pipeline(context, &plan, &target)?;
     let stories: Vec<&StoryOutline> = match &target {
         Target::Task(..) => {
             return Err(Error::usage("only an epic or a story can be archived")
@@ -179,4 +181,23 @@ fn finish(
         }
     }
     Ok(ChangeReply { ref_: target.to_string(), files })
+}
+
+/// A pipeline's planner may undo its own plan, and nothing that the approval would not show.
+fn refuse_outside_pipeline(context: &Context, plan: &Plan, target: &Target) -> Result<()> {
+    let Some(id) = context.project.state.worker_above()?.and_then(|worker| worker.pipeline) else {
+        return Ok(());
+    };
+    let own = crate::schema::Pipeline::load(&context.project, &id)?.find_epic(&context.project)?;
+    let epic = match target {
+        Target::Epic(epic) => Some(epic.to_string()),
+        Target::Story(story) | Target::Task(story, _) => {
+            plan.story(story).and_then(|story| story.epic.clone())
+        }
+    };
+    if own.is_some() && own == epic {
+        Ok(())
+    } else {
+        context.require_person("remove what is not in the pipeline's epic")
+    }
 }

@@ -61,7 +61,7 @@ pub fn status(context: &Context, _: StatusRequest) -> Result<StatusReply> {
         spend: spending.iter().map(|story| story.spend.clone()).reduce(Spend::plus),
         spending,
         unread: project.mail().unread(&context.name, None)?.len() as u64,
-        problems: plan.problems,
+        problems: plan.into_problems(),
     })
 }
 

@@ -5,7 +5,9 @@ use super::{Context, busy};
 use crate::briefing::journal_entry;
 use crate::error::{Error, Result};
 use crate::plan::{Hold, Plan, Target, layout, merge};
-use crate::schema::{Claim, ClaimRequest, StoryId, Task, TaskReply, TaskRequest, TaskStatus};
+use crate::schema::{
+    Claim, ClaimRequest, Handover, StoryId, Task, TaskReply, TaskRequest, TaskStatus,
+};
 use crate::store::{Edit, Scope};
 use crate::sys;
 
@@ -95,7 +97,17 @@ pub fn reopen(context: &Context, request: TaskRequest) -> Result<TaskReply> {
     if outline.worker.is_some() {
         return Err(busy(&story));
     }
-    super::refuse_if_elsewhere(context, &story)?;
+    let shared = project.state.get::<Handover>(&story)?.and_then(|handover| handover.run);
+    if shared.is_some_and(|run| run.completed.contains(&id))
+        && outline.task(&id).is_some_and(|task| task.is_complete())
+        && project.task(&story, &id)?.status != TaskStatus::Completed
+    {
+        return Err(Error::not_yet(
+            "elsewhere",
+            format!("story `{story}` has pushed work that this clone's base lacks"),
+        )
+        .help("reopen the task once the story has landed and you have pulled, or add a task now"));
+    }
     let is_complete = outline.task(&id).is_some_and(|task| task.is_complete());
     if is_complete
         && !outline.has_branch

@@ -6,9 +6,10 @@ use super::{PLANNING, Part};
 use crate::error::Result;
 use crate::git::message::one_line;
 use crate::plan::layout;
-use crate::schema::{Checkpoint, CheckpointType, PipelineStep};
+use crate::schema::{self, Checkpoint, CheckpointType, PipelineStep};
 use crate::state::Question;
 use crate::store::{Project, Scope};
+use crate::sys::stamps::digest;
 
 /// The name under which these checkpoints are opened.
 const ASKER: &str = "pipeline";
@@ -63,12 +64,14 @@ fn describe_plan(project: &Project, part: &Part) -> Result<(String, BTreeMap<Str
     let (id, plan) =
         (part.pipeline.find_epic(project)?.unwrap_or_default(), project.plan(Scope::All)?);
     let mut text = format!("Approve the plan `{id}`? Its gates are commands that saga will run.");
-    let mut gates = BTreeMap::new();
+    let (mut gates, mut texts) = (BTreeMap::new(), String::new());
     for story in plan.epic(&id).into_iter().flat_map(|epic| plan.stories_of(epic)) {
         let after = Some(story.blocked_by.join(", ")).filter(|names| !names.is_empty());
         let after = after.map(|names| format!(" (after {names})")).unwrap_or_default();
         text += &format!("\n{}: {}{after}", story.id, one_line(&story.title));
+        texts += &schema::to_text(&project.story(&story.id)?)?;
         for task in &story.tasks {
+            texts += &schema::to_text(&project.task(&story.id, &task.id)?)?;
             let gate = task
                 .verify
                 .as_deref()
@@ -79,5 +82,10 @@ fn describe_plan(project: &Project, part: &Part) -> Result<(String, BTreeMap<Str
             );
         }
     }
+    // A description that changes makes it a new question too.
+    text += &format!(
+        "\n`saga show STORY` has the descriptions, as of version {:08x}.",
+        digest(&texts) as u32
+    );
     Ok((text, gates))
 }

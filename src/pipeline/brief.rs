@@ -4,7 +4,7 @@ use super::{DELIVERY, PLANNING, Part, outputs};
 use crate::briefing::code_block;
 use crate::error::Result;
 use crate::git::message::{one_line, shorten};
-use crate::schema::{Pipeline, PipelineStep, Stage, Story, Task, TaskId, TaskStatus};
+use crate::schema::{Checkpoint, Pipeline, PipelineStep, Stage, Story, Task, TaskId, TaskStatus};
 use crate::store::Project;
 
 /// Bytes of earlier documents in one prompt. The others are named, and are in the worktree.
@@ -39,7 +39,8 @@ pub fn story(pipeline: &Pipeline, stage: &Stage, step: &PipelineStep) -> Result<
     match stage.number() {
         PLANNING => {
             work += &format!(
-                "\n\nThen make the plan with these commands, not by writing files. If some of it exists already, \
+                "\n\nThen make the plan with these commands, not by writing files. They are allowed, although your \
+             shell may otherwise only read. If some of it exists already, \
              see `saga show epic:{id}`, and mend it with `saga edit` and `saga rm`.\n\n\
              saga epic new {id} --title T --description D\n\
              saga story new STORY --epic {id} --title T --description D [--after STORY]\n\
@@ -49,8 +50,11 @@ pub fn story(pipeline: &Pipeline, stage: &Stage, step: &PipelineStep) -> Result<
         }
         DELIVERY => {
             work += &format!(
-                "\n\nThe work is in this folder; `saga show epic:{}` lists its stories. End the report with a \
-             section `## Findings`. Each list item there becomes a task for an agent who knows nothing else: \
+                "\n\nThe work is in this folder; `saga show epic:{}` lists its stories, and `git log -p --grep \
+             '^Saga-Story: STORY$'` shows the change of each. A story `{id}-fixes-N` is the repair of an earlier \
+             report's findings: check those again, and all else too. Keep what you make while testing outside \
+             this folder, or your attempt fails.\n\nEnd the report with a \
+             section `## Findings` that holds one list and no headings. Each list item there becomes a task for an agent who knows nothing else: \
              its first line is the subject, and the rest says how to reproduce it. A line ``verify: `CMD` `` in an \
              item gives its gate. If all is well, write `None.` there.",
                 pipeline.epic.as_deref().unwrap_or(id)
@@ -65,10 +69,48 @@ pub fn story(pipeline: &Pipeline, stage: &Stage, step: &PipelineStep) -> Result<
     ))
 }
 
-/// The documents of the pipeline's earlier steps, for a prompt. The newest are the first to fit.
-pub fn earlier_work(project: &Project, part: &Part) -> Result<Option<String>> {
-    let earlier = part.pipeline.steps.iter().take_while(|step| Some(*step) != part.step.as_ref());
-    let files = outputs::delivered(project, earlier)?;
+/// What the pipeline adds to a prompt. `repairing` is the step's task, which a repair's prompt lacks.
+pub fn context(
+    project: &Project,
+    part: &Part,
+    repairing: Option<&Task>,
+    drafts: &[String],
+) -> Result<String> {
+    let earlier: Vec<_> =
+        part.pipeline.steps.iter().take_while(|step| Some(*step) != part.step.as_ref()).collect();
+    let mut parts = Vec::from_iter(documents(project, part, &earlier)?);
+    parts.extend(answers(project, &earlier)?);
+    parts.extend(
+        repairing.map(|task| format!("# What this stage was asked to do\n\n{}", task.description)),
+    );
+    parts.extend((!drafts.is_empty()).then(|| {
+        format!(
+            "# This stage's documents so far\n\nChange these, and write none of them anew:\n- {}",
+            drafts.join("\n- ")
+        )
+    }));
+    Ok(parts.join("\n\n"))
+}
+
+/// What the person has said, beyond a plain yes.
+fn answers(project: &Project, earlier: &[&PipelineStep]) -> Result<Option<String>> {
+    let mut answered = project.state.answered_checkpoints()?;
+    answered.retain(|old| {
+        earlier.iter().any(|step| step.story == old.story())
+            && old.resolution.as_ref().is_some_and(|said| said.answer.is_some())
+    });
+    let entry = |old: &Checkpoint| {
+        let question = shorten(old.question.lines().next().unwrap_or_default(), 300);
+        Some(format!("**{question}**\n{}", shorten(&old.verdict()?, 4000)))
+    };
+    let entries: Vec<String> = answered.iter().filter_map(entry).collect();
+    Ok((!entries.is_empty())
+        .then(|| format!("# The person's answers in earlier stages\n\n{}", entries.join("\n\n"))))
+}
+
+/// The newest are the first to fit.
+fn documents(project: &Project, part: &Part, earlier: &[&PipelineStep]) -> Result<Option<String>> {
+    let files = outputs::delivered(project, earlier.iter().copied())?;
     // An implementer's task says what it needs, so it gets only the names.
     let mut room = if part.step.is_some() { ROOM } else { 0 };
     let mut documents = Vec::new();

@@ -3,22 +3,35 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{PLANNING, Part};
+use super::{DELIVERY, PLANNING, Part, findings};
 use crate::agent::Agent;
 use crate::artifact;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Index};
 use crate::plan::{globs, layout};
-use crate::schema::{PipelineStep, Problem, StoryRun};
+use crate::schema::{self, PipelineStep, Problem, StoryRun};
 use crate::store::{Project, Scope};
+use crate::sys::confine;
+use crate::sys::fs::{self, FILE_LIMIT};
 
 /// The documents that these steps have landed and that still exist, oldest first.
 pub fn delivered<'a>(
     project: &Project,
     steps: impl Iterator<Item = &'a PipelineStep>,
 ) -> Result<Vec<String>> {
+    let steps: Vec<&PipelineStep> = steps.collect();
+    let noted = steps.iter().flat_map(|step| step.documents.clone());
+    let (mut files, mut seen) =
+        (Vec::from_iter(noted.chain(in_history(project, &steps)?)), BTreeSet::new());
+    files.retain(|file| {
+        file.ends_with(".md") && project.root.join(file).is_file() && seen.insert(file.clone())
+    });
+    Ok(files)
+}
+
+fn in_history(project: &Project, steps: &[&PipelineStep]) -> Result<Vec<String>> {
     let trailers: Vec<String> =
-        steps.map(|step| format!("--grep=^Saga-Story: {}$", step.story)).collect();
+        steps.iter().map(|step| format!("--grep=^Saga-Story: {}$", step.story)).collect();
     let Some(repo) = project.repo_if_any().filter(|_| !trailers.is_empty()) else {
         return Ok(Vec::new());
     };
@@ -35,12 +48,7 @@ pub fn delivered<'a>(
         "--no-show-signature",
     ]);
     let names = log.args(trailers).args(["HEAD", "--", layout::ARTIFACTS]).text()?;
-    let mut seen = BTreeSet::new();
-    let files = names.split('\0').map(|name| name.trim_start_matches('\n'));
-    let files = files.filter(|file| {
-        file.ends_with(".md") && project.root.join(file).is_file() && seen.insert(*file)
-    });
-    Ok(files.map(str::to_owned).collect())
+    Ok(names.split('\0').map(|name| name.trim_start_matches('\n').to_owned()).collect())
 }
 
 /// The documents that a story has written in its worktree, committed or not.
@@ -80,7 +88,24 @@ pub fn validate(
     if step.number() == PLANNING {
         problems.extend(validate_plan(project, part)?);
     }
+    if step.number() == DELIVERY && problems.is_empty() {
+        problems.extend(validate_report(worktree, &written)?);
+    }
     Ok(problems)
+}
+
+fn validate_report(worktree: &Checkout, written: &[String]) -> Result<Option<Problem>> {
+    let mut has_verdict = false;
+    for file in written.iter().filter(|file| file.ends_with(".md")) {
+        let bytes = fs::read(&confine(&worktree.dir, file)?, FILE_LIMIT)?.unwrap_or_default();
+        match findings::findings(&schema::decode(&bytes)?) {
+            Ok(found) => has_verdict |= found.is_some(),
+            Err(error) => return Ok(Some(Problem::error(&error.in_file(file)))),
+        }
+    }
+    let error = Error::new("unclear-findings", "the report has no section `## Findings`")
+        .help(findings::FORM);
+    Ok(written.first().filter(|_| !has_verdict).map(|file| Problem::error(&error.in_file(file))))
 }
 
 fn validate_plan(project: &Project, part: &Part) -> Result<Vec<Problem>> {

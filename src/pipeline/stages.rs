@@ -5,11 +5,10 @@ use serde_json::{Value, json};
 use crate::error::{Error, Result};
 use crate::plan::layout::PIPELINE;
 use crate::schema::{self, AgentPriority, Loaded, PipelineSettings, Stage, yaml};
-use crate::store::Project;
+use crate::store::{PLANNING, Project};
 
 const NAMES: [&str; 7] =
     ["discovery", "context", "research", "design", "planning", "implementation", "delivery"];
-pub const PLANNING: u64 = 5;
 pub const IMPLEMENTATION: u64 = 6;
 pub const DELIVERY: u64 = 7;
 

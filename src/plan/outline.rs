@@ -16,6 +16,8 @@ pub struct StoryOutline {
     /// The epic that lists the story.
     pub epic: Option<String>,
     pub blocked_by: Vec<String>,
+    /// The story in which a pipeline is still planning this one.
+    pub awaits_approval: Option<String>,
     /// In dependency order, once `arrange` has run.
     pub tasks: Tasks,
     /// The ids of task files that could not be read.
@@ -185,6 +187,14 @@ impl Plan {
         epic: &'a EpicOutline,
     ) -> impl Iterator<Item = &'a StoryOutline> {
         epic.children.iter().filter_map(|child| self.story(&child.id))
+    }
+
+    /// Ends the use of the plan. Freeing a large one would be a tenth of a command's time.
+    pub fn into_problems(self) -> Vec<Problem> {
+        if self.stories.len() > 200 {
+            crate::sys::drop_aside(self.stories);
+        }
+        self.problems
     }
 
     /// The problems of the files whose path starts so.

@@ -56,7 +56,12 @@ impl Plan {
     /// The stories that a story still waits for. One that is missing or unreadable counts.
     pub fn waits_for<'a>(&'a self, story: &'a StoryOutline) -> impl Iterator<Item = &'a str> {
         let unlanded = |id: &&str| !self.story(id).is_some_and(|blocker| blocker.landed);
-        story.blocked_by.iter().map(String::as_str).filter(unlanded)
+        story
+            .blocked_by
+            .iter()
+            .map(String::as_str)
+            .filter(unlanded)
+            .chain(story.awaits_approval.as_deref())
     }
 
     /// What keeps a whole story from starting.

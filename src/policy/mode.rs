@@ -261,7 +261,8 @@ mod tests {
 
     fn mode(rules: &str) -> Mode {
         let text = format!("policies:\n  own_mode: {rules}");
-        let own = load_value(yaml::parse(&text, 1).unwrap(), &|_| None).unwrap().value;
+        let own =
+            load_value(crate::schema::yaml::parse(&text, 1).unwrap(), &|_| None).unwrap().value;
         Policy::new(own).unwrap().mode("own").unwrap()
     }
 

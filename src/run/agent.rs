@@ -12,7 +12,6 @@ use crate::briefing::{Digest, Job, Prompt, Texts};
 use crate::error::{Error, Result};
 use crate::gate::{OUTPUT_TAIL, interrupted};
 use crate::git::message::shorten;
-use crate::pipeline::{Part, brief};
 use crate::plan::{Target, layout};
 use crate::schema::{Failure, LogPosition, NativeList, Task, TaskStatus};
 use crate::store::Definitions;
@@ -232,10 +231,7 @@ impl<'a> Worker<'a> {
             Digest { project, plan, target: Some(&target), reader: None, texts: Texts::Without };
         let digest = digest.build()?.text;
         let (role, mail) = (cycle.role.prompt(project)?, self.space.deliver_mail()?);
-        let earlier = Part::of(project, story)?
-            .map(|part| brief::earlier_work(project, &part))
-            .transpose()?
-            .flatten();
+        let earlier = self.space.pipeline_context(definitions, task.is_none())?;
         let mut answers = project.state.answered_checkpoints()?;
         answers.retain(|old| old.story() == story.as_str() && !old.is_withdrawn());
         let failure = self.space.record()?.failure;

@@ -7,6 +7,8 @@ use crate::git::{Files, short};
 use crate::plan::layout;
 use crate::schema::{Failure, LandMode};
 
+const QUEUE: &str = "merge-queue";
+
 pub enum Landing {
     Landed,
     PullRequest,
@@ -23,14 +25,16 @@ impl Workspace<'_> {
             return self.open_pull_request().map(|()| Landing::PullRequest);
         }
         self.say(Event::Doing("waiting for its turn to land".to_owned()))?;
-        let _queue = self.project.state.turn("merge-queue")?;
+        let go_on = || if self.is_cancelled() { Err(crate::gate::interrupted()) } else { Ok(()) };
+        let _queue = match self.project.state.coordinator() {
+            Some(coordinator) => coordinator.lock_unless(QUEUE, &go_on)?,
+            None => self.project.state.lock(QUEUE)?,
+        };
         let base = self.record()?.base;
         let mut passed: Option<String> = None;
         // Another round is needed only when somebody else changes the base or the plan meanwhile.
         for _ in 0..20 {
-            if self.is_cancelled() {
-                return Err(crate::gate::interrupted());
-            }
+            go_on()?;
             self.update_base(&base)?;
             let definitions = self.trusted()?;
             if !definitions.outline.is_complete() || !definitions.outline.checkpoints.is_empty() {

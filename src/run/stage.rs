@@ -2,10 +2,29 @@
 
 use super::Workspace;
 use crate::error::Result;
-use crate::pipeline::{Part, approval, outputs};
+use crate::pipeline::{Part, approval, brief, outputs};
 use crate::schema::Failure;
+use crate::store::Definitions;
 
 impl Workspace<'_> {
+    /// What the story's pipeline, if it has one, adds to the prompt.
+    pub(super) fn pipeline_context(
+        &self,
+        definitions: &Definitions,
+        is_repair: bool,
+    ) -> Result<Option<String>> {
+        let Some(part) = Part::of(self.project, &self.story)? else { return Ok(None) };
+        let (drafts, repairing) = match part.step {
+            Some(_) => (
+                outputs::written(self.project, &self.story, &self.worktree()?)?,
+                definitions.tasks.first().filter(|_| is_repair),
+            ),
+            None => (Vec::new(), None),
+        };
+        Ok(Some(brief::context(self.project, &part, repairing, &drafts)?)
+            .filter(|text| !text.is_empty()))
+    }
+
     /// A stage ends when its outputs are valid and a person has answered its questions.
     /// `Some` goes back to the agent; a question ends the work with its checkpoint.
     pub(super) fn end_stage(&self, part: &Part) -> Result<Option<Failure>> {

@@ -7,6 +7,7 @@ mod files;
 pub mod guard;
 mod lookup;
 mod memory;
+mod pipelines;
 mod policy;
 mod progress;
 mod scan;
@@ -18,6 +19,7 @@ use std::path::PathBuf;
 
 pub use files::{Definitions, PlanFile, parse as parse_plan_file};
 pub use memory::Memory;
+pub use pipelines::PLANNING;
 pub use scan::Scope;
 pub use transaction::Edit;
 

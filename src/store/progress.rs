@@ -116,10 +116,9 @@ impl Project {
             story.worker = worker.filter(is_live).map(Box::new);
             let Some(run) = run else { continue };
             story.has_branch |= run.tip.is_some();
-            complete(story, &run.completed);
-            if !story.landed && run.landed.is_some_and(|commit| !pulled.contains(&commit)) {
-                story.tasks.iter_mut().for_each(|task| task.status = TaskStatus::Completed);
-                story.landed = !story.broken;
+            if !story.landed && run.landed.as_ref().is_none_or(|commit| !pulled.contains(commit)) {
+                complete(story, &run.completed);
+                story.landed = run.landed.is_some() && story.is_complete();
             }
             let active = run.active.filter(|_| story.worker.is_some());
             if let Some(task) =

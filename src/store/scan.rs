@@ -30,6 +30,7 @@ impl Project {
     pub(super) fn plan_unlocked(&self, scope: Scope) -> Result<Plan> {
         let mut plan = self.scan(scope)?;
         self.add_progress(&mut plan)?;
+        self.hold_unapproved_plans(&mut plan)?;
         Ok(plan)
     }
 

@@ -19,7 +19,7 @@ use jiff::Timestamp;
 
 pub use confine::confine;
 pub use lock::Lock;
-pub use parallel::parallel_map;
+pub use parallel::{drop_aside, parallel_map};
 pub use process::{Cmd, own_program, path_with_saga, withhold};
 pub use supervised::{Exit, Supervised};
 pub use tripwire::Tripwire;

@@ -1,11 +1,17 @@
 //! Spreading small, independent pieces of work over the cores.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 /// Enough work to be worth a thread, and little enough to share it out evenly.
 const BATCH: usize = 32;
 const MOST_THREADS: usize = 8;
+
+/// Finding this out reads several files.
+static THREADS: LazyLock<usize> = LazyLock::new(|| {
+    thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS))
+});
 
 /// The results, in the order of the items.
 pub fn parallel_map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
@@ -18,7 +24,7 @@ pub fn parallel_map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync
         let taken = numbers.map_while(|number| Some((number, *batches.get(number)?)));
         taken.map(|(number, batch)| (number, batch.iter().map(&work).collect())).collect()
     };
-    let threads = thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
+    let threads = *THREADS;
     let mut done = thread::scope(|scope| {
         // The share of a thread that cannot be started falls to the others.
         let start = |_| thread::Builder::new().spawn_scoped(scope, take_batches).ok();
@@ -33,4 +39,10 @@ pub fn parallel_map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync
     let mut results = Vec::with_capacity(items.len());
     results.extend(done.into_iter().flat_map(|(_, batch)| batch));
     results
+}
+
+/// Frees a large value while the caller goes on, or exits.
+pub fn drop_aside(value: impl Send + 'static) {
+    // If no thread can be started, the value is dropped here.
+    _ = thread::Builder::new().spawn(move || drop(value));
 }

@@ -18,6 +18,8 @@ const SECOND: i128 = 1_000_000_000;
 const TICK: i128 = SECOND / 50;
 /// For file systems that keep only whole seconds, or every second one.
 const COARSE_TICK: i128 = 2 * SECOND + TICK;
+/// How far the clock of a file server may be behind this machine's.
+const SKEW: i128 = 300 * SECOND;
 
 /// An open folder, whose contents are stamped as of the moment of opening. Take the stamp first,
 /// and read the files after it.
@@ -29,7 +31,8 @@ pub struct Stamper {
 impl Stamper {
     /// `None` if the folder cannot be opened. Whoever reads it then learns why.
     pub fn open(dir: &Path) -> Option<Self> {
-        let now = jiff::Timestamp::now().as_nanosecond();
+        let skew = if super::tripwire::is_local(dir) { 0 } else { SKEW };
+        let now = jiff::Timestamp::now().as_nanosecond() - skew;
         let dir = rustix::fs::open(dir, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).ok()?;
         Some(Self { dir, now })
     }
@@ -100,7 +103,7 @@ mod tests {
     /// As if all that was written so far lay in an earlier tick.
     fn later(dir: &Path) -> Stamper {
         let stamper = Stamper::open(dir).unwrap();
-        Stamper { now: stamper.now + 2 * COARSE_TICK, ..stamper }
+        Stamper { now: stamper.now + SKEW + 2 * COARSE_TICK, ..stamper }
     }
 
     #[test]

@@ -4,7 +4,7 @@
 //! cannot give that: its events pass through a thread.
 
 #[cfg(target_os = "linux")]
-pub use linux::Tripwire;
+pub use linux::{Tripwire, is_local};
 
 #[cfg(target_os = "linux")]
 mod linux {
@@ -17,13 +17,16 @@ mod linux {
     const LOCAL: [u32; 7] =
         [0xEF53, 0x5846_5342, 0x9123_683E, 0x2FC1_2FC1, 0xF2F5_2010, 0x0102_1994, 0x794C_7630];
 
+    pub fn is_local(dir: &Path) -> bool {
+        rustix::fs::statfs(dir).is_ok_and(|found| LOCAL.contains(&(found.f_type as u32)))
+    }
+
     pub struct Tripwire(OwnedFd);
 
     impl Tripwire {
         /// `None` where the system does not report every change below `root`.
         pub fn below(root: &Path) -> Option<Self> {
-            let kind = rustix::fs::statfs(root).ok()?.f_type;
-            LOCAL.iter().find(|local| **local == kind as u32)?;
+            is_local(root).then_some(())?;
             inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok().map(Self)
         }
 
@@ -53,6 +56,11 @@ mod linux {
 
 #[cfg(not(target_os = "linux"))]
 pub enum Tripwire {}
+
+#[cfg(not(target_os = "linux"))]
+pub fn is_local(_: &std::path::Path) -> bool {
+    false
+}
 
 #[cfg(not(target_os = "linux"))]
 impl Tripwire {

@@ -232,3 +232,34 @@ fn claude_code_runs_a_stage_in_its_mode_and_is_sent_back_until_the_output_is_the
     assert!(sandbox.git(&["grep", "-l", "One README."]).starts_with(".saga/artifacts/context/"));
     assert_eq!(sandbox.read("README"), "A project.\n");
 }
+
+#[test]
+fn an_unapproved_plan_is_held_and_the_answer_reaches_those_who_carry_it_out() {
+    let sandbox = start(&["--short"]);
+    sandbox.story("mine", &[], &["t"]);
+    sandbox.saga(&["story", "new", "other", "--title", "other"]).ok();
+    sandbox.script("agent", &format!("saga rm other 2>> \"$SCRATCH/refused\"\n{AGENT}"));
+    run(&sandbox).exits(3).says("Approve the plan");
+    assert!(sandbox.scratch("refused").contains("not in the pipeline's epic"));
+    sandbox.saga(&["claim", "greeting/script"]).exits(3).says("hello-planning");
+    sandbox
+        .saga(&["run", "hello", "--exec", "agent", "--land", "merge"])
+        .exits(3)
+        .says("hello-planning");
+
+    sandbox.script("agent", AGENT);
+    let id = sandbox.json(&["checkpoint", "list"])["checkpoints"][0]["id"].take();
+    sandbox
+        .saga(&["checkpoint", "resolve", id.as_str().unwrap(), "--answer", "Use semicolons"])
+        .ok()
+        .says("saga pipeline run hello");
+    run(&sandbox).ok();
+    assert!(sandbox.scratch("prompt-implementation").contains("Use semicolons"));
+
+    let start = sandbox.git(&["rev-list", "--max-parents=0", "HEAD"]);
+    sandbox.git(&["reset", "-q", "--soft", &start]);
+    sandbox.commit_all("Squash");
+    sandbox.saga(&["pipeline", "status"]).ok().says("artifacts/planning/");
+    sandbox.write(".saga/pipelines/hello.json", "<<<<");
+    sandbox.saga(&["run", "mine", "--exec", crate::support::WRITE_FILE]).ok();
+}

@@ -30,6 +30,9 @@ pub fn advance(project: &Project, id: &str) -> Result<Next> {
     let mut edit = project.edit()?;
     let mut pipeline = Pipeline::load(project, id)?;
     let plan = edit.plan(Scope::All)?;
+    for step in pipeline.steps.iter_mut().filter(|step| step.documents.is_empty()) {
+        step.documents = outputs::delivered(project, std::iter::once(&*step))?;
+    }
     let next = match due(project, &plan, &pipeline)? {
         Due::Nothing => return Ok(Next::Finished),
         Due::Step(stage, step) => {
@@ -138,7 +141,13 @@ fn steps(
         let story = StoryId::new(&format!("{}-{}{who}{again}", pipeline.id, stage.key()))?;
         let other_epics = if stage.number() == PLANNING { project.epic_ids() } else { Vec::new() };
         let made = pipeline.steps.iter().find(|step| step.story == story).cloned();
-        Ok(made.unwrap_or(PipelineStep { story, stage: stage.id, agent, other_epics }))
+        Ok(made.unwrap_or(PipelineStep {
+            story,
+            stage: stage.id,
+            agent,
+            documents: Vec::new(),
+            other_epics,
+        }))
     };
     stage.agent_names().into_iter().enumerate().map(step).collect()
 }

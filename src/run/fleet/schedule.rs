@@ -10,7 +10,7 @@ use crate::run::{Event, Run, Workspace, worker};
 use crate::schema::{Checkpoint, Handover, LandMode, Outcome, StoryId, StoryResult, WorkerRecord};
 use crate::state::postgres::{Coordinator, EXPIRY_POLL, Relay, setting};
 use crate::state::{Lease, Record};
-use crate::store::Scope;
+use crate::store::{Project, Scope};
 
 /// Lets a burst of notices end, and bounds how often a large fleet makes each clone read the plan.
 const SETTLE: Duration = Duration::from_millis(100);
@@ -74,6 +74,19 @@ impl<'a> Run<'a> {
         space.fleet_remote(&base)?;
         // Before anything is committed or pushed.
         space.project.state.now()?;
+        // A reference that this clone does not know yet may come with the pull.
+        let targets: Vec<_> =
+            request.refs.iter().filter_map(|name| space.project.target(name).ok()).collect();
+        let plan = space.project.plan(Scope::All)?;
+        let wanted =
+            |story: &&StoryOutline| targets.iter().any(|target| story.is_within(Some(target)));
+        let handovers = space.project.state.all::<Handover>()?;
+        refuse_other_base(
+            space.project,
+            &base,
+            plan.stories.iter().filter(wanted),
+            handovers.iter(),
+        )?;
         if !request.dry_run {
             space.update_base(&base)?;
         }
@@ -107,6 +120,9 @@ impl<'a> Run<'a> {
                     self.note_end(&mut own, story, result)?;
                 }
                 let fleet = self.look_at_fleet()?;
+                let stories = self.selection.stories.iter().filter_map(|id| fleet.plan.story(id));
+                let base = self.fleet_base.as_deref().unwrap_or_default();
+                refuse_other_base(self.project, base, stories, fleet.handovers.values())?;
                 let mut free = self.startable(&fleet.plan);
                 free.retain(|id| {
                     !own.running.contains(id) && self.standing(&fleet, &own, id) == Standing::Free
@@ -263,4 +279,25 @@ impl<'a> Run<'a> {
             .map(result)
             .collect()
     }
+}
+
+/// Clones on different branches would each land a part of the epic, and all call it done.
+fn refuse_other_base<'p>(
+    project: &Project,
+    base: &str,
+    mut stories: impl Iterator<Item = &'p StoryOutline>,
+    handovers: impl Iterator<Item = &'p Handover>,
+) -> Result<()> {
+    let runs =
+        handovers.filter_map(|handover| handover.run.as_ref()).filter(|run| run.base != base);
+    let others: HashMap<&str, &str> =
+        runs.map(|run| (run.story.as_str(), run.base.as_str())).collect();
+    stories.try_for_each(|story| match others.get(story.id.as_str()) {
+        Some(other) if project.completed_in("HEAD", story)?.len() < story.tasks.len() => {
+            let message =
+                format!("story `{}` was run on `{other}`, and this clone is on `{base}`", story.id);
+            Err(Error::new("other-base", message).help(format!("switch to `{other}`, or merge it")))
+        }
+        _ => Ok(()),
+    })
 }

@@ -4,11 +4,12 @@ use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
 use super::fence::{Fence, Work};
+use super::of_this_clone;
 use crate::error::{Error, Result};
 use crate::git::{Index, Remote, branch_ref, short};
 use crate::run::{Event, Workspace, carry_out_answer};
 use crate::schema::{Handover, LogTail, StopCause, StoryRun, WorkerRecord};
-use crate::state::postgres::setting::membership;
+use crate::state::postgres::setting::clone_id;
 use crate::state::{Lease, lease_lost};
 use crate::store::Scope;
 use crate::sys::fs;
@@ -37,7 +38,7 @@ impl Seat<'_> {
 
     fn behind_fence<R>(&self, push: impl FnOnce(&mut Fence) -> Result<R>) -> Result<R> {
         self.lease.confirm()?;
-        push(self.fence.borrow_mut().as_mut().ok_or_else(lease_lost)?)
+        push(self.fence.borrow_mut().as_mut().ok_or_else(lease_lost)?).map_err(of_this_clone)
     }
 
     fn is_newest(&self, handover: &Handover) -> bool {
@@ -57,7 +58,7 @@ impl<'a> Workspace<'a> {
         let (state, repo, Some(base)) = (&self.project.state, self.repo, base) else {
             return Ok(());
         };
-        let (remote, clone) = (repo.remote(Some(base), "a coordinator")?, membership(repo)?.clone);
+        let (remote, clone) = (repo.remote(Some(base), "a coordinator")?, clone_id(repo)?);
         state.update_handover(&self.story, |handover| {
             lease.confirm()?;
             if let Some(run) =
@@ -95,7 +96,8 @@ impl<'a> Workspace<'a> {
         let Some(seat) = &self.seat else { return Ok(()) };
         let fence = Fence::raise(self.repo, &seat.remote, &self.story, &seat.worker, || {
             seat.lease.confirm()
-        })?;
+        })
+        .map_err(of_this_clone)?;
         let work = seat.fence.borrow_mut().insert(fence).work.clone();
         // Only now is it certain that the last worker lands nothing more.
         self.update_base(&seat.base)?;
@@ -227,7 +229,14 @@ impl<'a> Workspace<'a> {
             self.say(Event::Warning(format!("its refs stay on {}: {error}", seat.remote.name)))?;
         }
         let landed = Some(self.base_tip(&seat.base)?);
-        self.share_record(seat, StoryRun { landed, ..StoryRun::blank(&self.story, &seat.base)? })
+        let plan = self.project.plan(Scope::Story(&self.story))?;
+        let tasks = plan.story(&self.story).into_iter().flat_map(|story| &story.tasks);
+        let completed =
+            tasks.filter(|task| task.is_complete()).map(|task| task.id.clone()).collect();
+        self.share_record(
+            seat,
+            StoryRun { landed, completed, ..StoryRun::blank(&self.story, &seat.base)? },
+        )
     }
 
     /// `handed_over`: it ended for a reason of its own, and another may go on.

@@ -19,8 +19,8 @@ impl Address {
     pub fn parse(url: &str, password: Option<String>) -> Result<Self> {
         let is_url = ["postgres://", "postgresql://"].iter().any(|start| url.starts_with(start));
         let (user, place) = url.split_at(url.find('@').unwrap_or(0));
-        // With a second `@`, a part of the password would pass for the host, and be shown.
-        if !is_url || place.matches('@').count() > 1 {
+        // With an `@` anywhere else, a part of the password would pass for the host, and be shown.
+        if !is_url || place.matches('@').count() > 1 || user.matches('/').count() > 2 {
             return Err(unreadable());
         }
         let (place, query) = place.split_once('?').unwrap_or((place, ""));
@@ -86,7 +86,7 @@ fn tls_of(mode: &str, roots: Option<&str>) -> Result<(SslMode, Trust)> {
 fn unreadable() -> Error {
     Error::usage("the coordinator is no PostgreSQL URL that saga can read").help(
         "write postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=verify-full, \
-         with %40 for an @ in the password",
+         with %40 for an @ and %2F for a / in the password",
     )
 }
 
@@ -100,8 +100,12 @@ mod tests {
         let address = address.unwrap();
         assert_eq!(address.to_string(), "db:6/work");
         assert_eq!(address.password().unwrap(), "se@cr?et");
-        for url in ["mysql://u:secret@db", "postgres://u:se@cret@db", "postgres://u:secret@db?x=1"]
-        {
+        for url in [
+            "mysql://u:secret@db",
+            "postgres://u:se@cret@db",
+            "postgres://u:secret@db?x=1",
+            "postgres://db/x?password=se@cret",
+        ] {
             let error = Address::parse(url, None).err().unwrap();
             assert!(!format!("{error:?}").contains("cret"), "{error:?}");
         }

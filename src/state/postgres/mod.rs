@@ -62,6 +62,24 @@ impl Coordinator {
         Self::new(relay::Relayed::new(Relay::find(state_dir).unwrap()), lease)
     }
 
+    /// Waits for a lock, until `go_on` fails.
+    pub fn lock_unless(&'static self, name: &str, go_on: &dyn Fn() -> Result<()>) -> Result<Turn> {
+        let names = [name.to_owned()];
+        // Most locks are free, and then nothing needs to listen.
+        if let Some(turn) = self.try_lock(&names)? {
+            return Ok(turn);
+        }
+        let ((waker, released), topic) = (mpsc::sync_channel(1), format!("lock {name}"));
+        self.subscribe(waker, move |announced| announced == topic);
+        loop {
+            if let Some(turn) = self.try_lock(&names)? {
+                return Ok(turn);
+            }
+            go_on()?;
+            _ = released.recv_timeout(EXPIRY_POLL);
+        }
+    }
+
     /// The cells of all rows, in order.
     pub fn column(&self, statement: Statement, arguments: &[String]) -> Result<Vec<String>> {
         Ok(self.link.call(statement, arguments)?.concat())
@@ -100,19 +118,7 @@ impl Backend for &'static Coordinator {
     }
 
     fn lock(&self, name: &str) -> Result<Turn> {
-        let names = [name.to_owned()];
-        // Most locks are free, and then nothing needs to listen.
-        if let Some(turn) = self.try_lock(&names)? {
-            return Ok(turn);
-        }
-        let ((waker, released), topic) = (mpsc::sync_channel(1), format!("lock {name}"));
-        self.subscribe(waker, move |announced| announced == topic);
-        loop {
-            if let Some(turn) = self.try_lock(&names)? {
-                return Ok(turn);
-            }
-            _ = released.recv_timeout(EXPIRY_POLL);
-        }
+        self.lock_unless(name, &|| Ok(()))
     }
 
     fn is_locked(&self, name: &str) -> Result<bool> {

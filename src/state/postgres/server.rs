@@ -25,6 +25,8 @@ pub struct Server {
     session: Mutex<Option<Session>>,
     /// A server that was never reached is more likely a typo than a restart.
     was_reached: AtomicBool,
+    /// Shared by all calls, so that they do not each wait anew.
+    away_since: Mutex<Option<Instant>>,
 }
 
 struct Session {
@@ -54,6 +56,7 @@ impl Server {
             project: OnceLock::new(),
             session: Mutex::default(),
             was_reached: AtomicBool::new(false),
+            away_since: Mutex::default(),
         }
     }
 
@@ -114,13 +117,13 @@ impl Server {
 impl Link for Server {
     /// Every statement can be repeated, so one whose answer was lost is simply sent again.
     fn call(&self, statement: Statement, arguments: &[String]) -> Result<Rows> {
-        let deadline = Instant::now() + PATIENCE;
+        let away_since = || self.away_since.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
-            match self.call_once(statement, arguments) {
+            match self.call_once(statement, arguments).inspect(|_| *away_since() = None) {
                 Err(Failure::Server(error))
                     if may_pass(&error)
                         && self.was_reached.load(Relaxed)
-                        && Instant::now() < deadline
+                        && away_since().get_or_insert_with(Instant::now).elapsed() < PATIENCE
                         && !signal::interrupted() =>
                 {
                     std::thread::sleep(Duration::from_millis(200));

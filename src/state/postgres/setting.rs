@@ -1,6 +1,7 @@
 //! Which coordinator a process uses, and which project it is there.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
@@ -9,7 +10,7 @@ use super::Coordinator;
 use super::address::Address;
 use super::relay::{Relay, Relayed};
 use super::server::Server;
-use crate::error::{Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::git::{Push, Repo};
 use crate::schema::Membership;
 use crate::state::{Record, State};
@@ -29,14 +30,19 @@ impl Record for Membership {
 pub fn choose(url: Option<String>) -> Result<()> {
     let Some(url) = url.or(sys::env(VARIABLE)).filter(|url| !url.is_empty()) else { return Ok(()) };
     let password = address(&url)?.password().filter(|password| !password.is_empty());
-    let tells = |name: &str, value: &str| {
+    let holds = |name: &str, value: &str| {
         password.as_ref().is_some_and(|password| {
             // A short password, such as `postgres`, is also the value of harmless variables.
             value == url
                 || value.contains(&format!(":{password}@"))
+                || value.contains(&format!("password={password}"))
                 || (value == password && name.to_uppercase().contains("PASS"))
                 || (password.len() >= 12 && value.contains(password))
         })
+    };
+    let tells = |name: &str, value: &str| {
+        holds(name, value)
+            || holds(name, &percent_encoding::percent_decode_str(value).decode_utf8_lossy())
     };
     let variables = std::env::vars_os()
         .filter(|(name, value)| tells(&name.to_string_lossy(), &value.to_string_lossy()));
@@ -88,7 +94,13 @@ impl Coordinator {
     }
 }
 
-pub fn membership(repo: &Repo) -> Result<Membership> {
+/// A copy of a clone, as in a machine's image, has the same files and must count as another.
+pub fn clone_id(repo: &Repo) -> Result<String> {
+    let inode = repo.common.metadata().cannot("read", &repo.common)?.ino();
+    Ok(format!("{}-{inode}-{}", membership(repo)?.clone, sys::machine_name()))
+}
+
+fn membership(repo: &Repo) -> Result<Membership> {
     State::in_git_dir(repo.saga_dir()).update("membership", |known: &mut Option<Membership>| {
         if let Some(known) = known {
             return Ok(known.clone());

@@ -27,7 +27,8 @@ fn the_password_reaches_no_agent_gate_file_or_commit() {
     let agent = format!("env; env > seen-$SAGA_STORY_ID; saga status && {WRITE_FILE}");
     let url = fleet.server.url();
     let mut by_url = fleet.command("one", &["run", "s", "--exec", &agent]);
-    let by_url = Ran::of(by_url.env("DATABASE_URL", &url)).ok();
+    let by_url =
+        Ran::of(by_url.env("DATABASE_URL", &url).env("OTHER_URL", url.replace('-', "%2D"))).ok();
     let mut by_variable = fleet.command(
         "one",
         &["run", "t", "--exec", &agent, "--coordinator", &url.replace(&format!(":{PASSWORD}"), "")],
@@ -36,7 +37,7 @@ fn the_password_reaches_no_agent_gate_file_or_commit() {
 
     assert!(fleet.sandbox.scratch("one/seen-t").contains("SAGA_STORY_ID=t"));
     assert!(fleet.sandbox.scratch("gate").contains("SAGA_STORY_ID=s"));
-    Ran::of(fleet.sandbox.command("grep").args(["-rl", PASSWORD, ".."])).exits(1);
+    Ran::of(fleet.sandbox.command("grep").args(["-rl", "horse", ".."])).exits(1);
     let stored = fleet.server.sql("SELECT body FROM saga.records");
     let all =
         format!("{by_url:?} {by_variable:?} {stored} {}", fleet.remote(&["log", "-p", "--all"]));

@@ -165,3 +165,40 @@ fn a_plan_edited_in_one_clone_reaches_the_remote_but_diverged_code_does_not() {
     fleet.start("coder", &[], "").finish().exits(3).says("git pull --rebase");
     assert_eq!(fleet.sandbox.git(&["-C", "../coder", "log", "-1", "--format=%s"]), "Mine");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_clone_that_loses_its_remote_leaves_its_stories_to_the_others() {
+    let fleet = Fleet::new(&[("x", &[], &["t"]), ("y", &[], &["t"]), ("z", &[], &["t"])]);
+    let sick = fleet.start(
+        "sick",
+        &[],
+        r#"touch "$SCRATCH/begun"; await other; git remote set-url origin /gone"#,
+    );
+    fleet.awaited("begun");
+    let healthy = fleet.start("healthy", &[], r#"touch "$SCRATCH/other"; await go"#);
+    sick.finish().exits(3).says("cannot use the remote");
+    fleet.mark("go");
+    healthy.finish().ok();
+    assert_eq!(fleet.landed_tasks(), ["x/t", "y/t", "z/t"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_copied_clone_is_another_and_one_on_another_branch_is_refused() {
+    let fleet = Fleet::new(&[("s", &[], &["a", "b", "c"])]);
+    fleet.saga("one", &["status"]).ok();
+    Ran::of(fleet.sandbox.command("cp").args(["-a", "../one", "../copy"])).ok();
+    for clone in ["one", "copy"] {
+        fleet.start(clone, &["--max-cycles", "1"], "").finish().exits(3);
+    }
+    fleet.saga("copy", &["reopen", "s/b"]).exits(3).says("has pushed work");
+    fleet.sandbox.git(&["switch", "-qc", "wip"]);
+    fleet.start("project", &[], "").finish().exits(1).says("was run on `main`");
+    fleet.start("one", &[], "").finish().ok();
+    assert_eq!(fleet.calls(), ["one s/a", "copy s/b", "one s/c"]);
+    assert_eq!(fleet.remote(&["branch", "--format=%(refname)"]), "refs/heads/main");
+
+    fleet.saga("copy", &["task", "new", "s/late", "--subject", "late"]).ok();
+    assert_eq!(fleet.json("copy", &["show", "s/late"])["task"]["status"], "pending");
+}
