@@ -171,13 +171,23 @@ fn workers(state: &State) -> Result<Vec<WorkerRecord>> {
 }
 
 fn is_named(worker: &WorkerRecord, name: &str) -> bool {
-    [Some(&*worker.name), Some(&worker.story), Some(&worker.run), worker.epic.as_deref()]
-        .contains(&Some(name))
+    is_of_story(worker, name)
+        || [Some(&*worker.name), Some(&worker.run), worker.epic.as_deref()].contains(&Some(name))
+}
+
+fn is_of_story(worker: &WorkerRecord, name: &str) -> bool {
+    worker.story.as_str() == name.strip_prefix("story:").unwrap_or(name)
 }
 
 fn newest(state: &State, name: Option<&str>) -> Result<WorkerRecord> {
     let workers = workers(state)?;
-    let found = workers.iter().rfind(|worker| name.is_none_or(|name| is_named(worker, name)));
+    let of_story = workers.iter().filter(|w| name.is_some_and(|name| is_of_story(w, name)));
+    let found = match of_story.clone().next_back() {
+        Some(last) if is_alive(state, last)? => Some(last),
+        // A worker that only lands has no mode, and its log would hide the agent's.
+        Some(last) => of_story.rev().find(|worker| worker.mode.is_some()).or(Some(last)),
+        None => workers.iter().rfind(|worker| name.is_none_or(|name| is_named(worker, name))),
+    };
     found.cloned().ok_or_else(|| {
         let message = name.map_or("no worker has run yet".to_owned(), |name| {
             format!("no worker of `{name}` has run")

@@ -4,8 +4,8 @@ use super::Context;
 use crate::error::Result;
 use crate::plan::StoryOutline;
 use crate::schema::{
-    Activity, Spend, StatusReply, StatusRequest, StoryRun, StorySpend, TaskLine, TaskStatus,
-    Waiting,
+    Activity, Spend, StatusReply, StatusRequest, StoryResult, StoryRun, StorySpend, TaskLine,
+    TaskStatus, Waiting,
 };
 use crate::store::{Project, Scope};
 
@@ -20,11 +20,14 @@ pub fn status(context: &Context, _: StatusRequest) -> Result<StatusReply> {
         for open in &story.checkpoints {
             // The last worker knows the flags that the story was run with.
             let result = project.state.last_worker(&story.id)?.and_then(|worker| worker.result);
-            let next = result
-                .and_then(|result| result.next)
-                .filter(|next| next.starts_with(&open.next_step()));
+            let step = open.next_step();
+            let next = result.filter(|result| {
+                result.next.as_ref().is_some_and(|next| next.starts_with(&step))
+                    || (step.starts_with("saga run ") && is_held_landing(result))
+            });
+            let next = next.and_then(|result| result.next).unwrap_or(step);
             let (ref_, reason) = (open.on.clone(), open.question.clone());
-            waiting.push(Waiting { ref_, reason, next: next.unwrap_or_else(|| open.next_step()) });
+            waiting.push(Waiting { ref_, reason, next });
         }
         if story.has_branch
             && !story.landed
@@ -98,6 +101,9 @@ fn stalled(project: &Project, story: &StoryOutline) -> Result<Option<Waiting>> {
     let pr = project.state.get::<StoryRun>(id)?.and_then(|record| record.pr);
     let (reason, next) = match (project.state.last_worker(id)?.map(|worker| worker.result), pr) {
         (Some(None), _) => ("its worker was killed".to_owned(), format!("saga run {id}")),
+        (Some(Some(result)), _) if is_held_landing(&result) => {
+            ("it has its answer, and waits to land".to_owned(), result.next.unwrap_or_default())
+        }
         (Some(Some(result)), _) if result.reason.is_some() => {
             (result.reason.unwrap_or_default(), result.next.unwrap_or(format!("saga run {id}")))
         }
@@ -115,4 +121,10 @@ fn stalled(project: &Project, story: &StoryOutline) -> Result<Option<Waiting>> {
         false => (reason, next),
     };
     Ok(Some(Waiting { ref_: id.clone(), reason, next }))
+}
+
+/// Whether it is of a `saga land` that ended at a checkpoint.
+fn is_held_landing(result: &StoryResult) -> bool {
+    result.code.as_deref() == Some("checkpoint")
+        && result.next.as_ref().is_some_and(|next| next.starts_with("saga land "))
 }

@@ -7,7 +7,7 @@ use crate::error::{Error, Kind, Result};
 use crate::gate::interrupted;
 use crate::plan::{Plan, StoryOutline, layout};
 use crate::schema::{
-    Casting, ErrorReply, Outcome, RunReply, RunRequest, StoryId, StoryResult, StoryRun,
+    Casting, ErrorReply, LandMode, Outcome, RunReply, RunRequest, StoryId, StoryResult, StoryRun,
 };
 use crate::store::Scope;
 
@@ -148,7 +148,14 @@ impl Run<'_> {
                 (outcome, Some(error.to_string()), error.hint().map(str::to_owned).or(again))
             }
         };
-        let next = next.map(|next| self.with_flags(next));
+        // Only a gate that fails needs an agent: anything else that stops a landing, a person mends.
+        let lands_again =
+            self.lands_only && story.is_complete() && code.as_deref() != Some("gate-failed");
+        let next = next.map(|next| match lands_again && next == format!("saga run {id}") {
+            true if self.request.land == Some(LandMode::Pr) => format!("saga land {id} --pr"),
+            true => format!("saga land {id}"),
+            false => self.with_flags(next),
+        });
         let others = story
             .checkpoints
             .iter()

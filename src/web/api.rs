@@ -10,8 +10,10 @@ use super::operations;
 use super::request::Input;
 use super::response::json;
 use super::server::Site;
+use super::warnings::Warnings;
 use crate::error::{Error, Result};
 use crate::mcp::blocking;
+use crate::run::Unreported;
 use crate::schema::{ServerReply, ServerRequest};
 
 pub async fn call(State(site): State<Arc<Site>>, request: Request) -> Response {
@@ -40,13 +42,18 @@ async fn answer(site: Arc<Site>, request: Request) -> Result<Response> {
                 }
             }
             let input = Input::of(request).await?;
-            blocking(move || (operation.run)(&site.context()?, input)).await
+            blocking(move || {
+                let warnings = Warnings::default();
+                let reply = (operation.run)(&site.context(&warnings)?, input);
+                Ok(warnings.add_to(reply.unwrap_or_else(|error| error.response())))
+            })
+            .await
         }
     }
 }
 
 fn describe(site: &Site, has_token: bool) -> Result<ServerReply> {
-    let context = site.context()?;
+    let context = site.context(&Unreported)?;
     let project = context.project.root.file_name().unwrap_or_default().to_string_lossy().into();
     Ok(ServerReply { project, agent: context.is_agent(), name: context.name, has_token })
 }

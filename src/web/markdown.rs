@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use ammonia::{Builder, UrlRelative};
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd, html};
+use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd, html};
 
 use crate::error::Result;
 use crate::ops::Context;
@@ -12,10 +12,12 @@ use crate::schema::{MarkdownReply, MarkdownRequest};
 /// Parsing HTML takes time with the square of its depth.
 const DEEPEST: i32 = 64;
 
+const SCHEMES: [&str; 3] = ["http", "https", "mailto"];
+
 static SANITISER: LazyLock<Builder> = LazyLock::new(|| {
     let mut builder = Builder::default();
     builder
-        .url_schemes(["http", "https", "mailto"].into())
+        .url_schemes(SCHEMES.into())
         .url_relative(UrlRelative::Deny)
         .set_tag_attribute_value("a", "target", "_blank");
     builder
@@ -28,7 +30,7 @@ pub fn render(_: &Context, request: MarkdownRequest) -> Result<MarkdownReply> {
 fn to_html(text: &str) -> String {
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let events: Vec<Event> = Parser::new_ext(text, options).map(defuse).collect();
+    let events = spell_out_dead_links(Parser::new_ext(text, options).map(defuse));
     if is_too_deep(&events) {
         return format!("<pre>{}</pre>", ammonia::clean_text(text));
     }
@@ -51,6 +53,26 @@ fn defuse(event: Event) -> Event {
         Event::TaskListMarker(done) => Event::Text(if done { "☑ " } else { "☐ " }.into()),
         other => other,
     }
+}
+
+/// A link that the sanitiser would leave without its target becomes `text (target)`.
+fn spell_out_dead_links<'a>(events: impl Iterator<Item = Event<'a>>) -> Vec<Event<'a>> {
+    let mut endings = Vec::new();
+    let spell_out = |event: Event<'a>| match &event {
+        Event::Start(Tag::Link { link_type, dest_url, .. }) => {
+            let scheme = dest_url.split_once(':').map(|(scheme, _)| scheme.to_ascii_lowercase());
+            if *link_type == LinkType::Email || scheme.is_some_and(|s| SCHEMES.contains(&&*s)) {
+                endings.push(Some(Event::End(TagEnd::Link)));
+                return Some(event);
+            }
+            let adds_to_text = *link_type != LinkType::Autolink && !dest_url.is_empty();
+            endings.push(adds_to_text.then(|| Event::Text(format!(" ({dest_url})").into())));
+            None
+        }
+        Event::End(TagEnd::Link) => endings.pop().flatten(),
+        _ => Some(event),
+    };
+    events.filter_map(spell_out).collect()
 }
 
 fn is_too_deep(events: &[Event]) -> bool {

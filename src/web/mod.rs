@@ -10,5 +10,6 @@ mod request;
 mod response;
 mod routes;
 mod server;
+mod warnings;
 
 pub use server::Server;

@@ -11,7 +11,7 @@ use crate::ops::{
     Context, artifact, checkpoint, commits, create, delegate, done, edit, export, graph, look,
     mail, pipeline, remove, roles, search, session, status, work, worktree,
 };
-use crate::schema::Shape;
+use crate::schema::{CheckReply, CheckRequest, Shape};
 
 static ALL: LazyLock<Vec<Operation>> = LazyLock::new(|| {
     vec![
@@ -20,7 +20,7 @@ static ALL: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         reads("show", look::show),
         reads("ready", look::ready),
         reads("prime", look::prime),
-        reads("check", look::check),
+        reads("check", check_without_fixing),
         reads("graph", graph::graph),
         reads("search", search::search),
         reads("export", export::export),
@@ -77,6 +77,15 @@ pub fn find(name: &str) -> Result<&'static Operation> {
             .help(format!("there are {}", names().collect::<Vec<_>>().join(", ")))
             .maybe_help(did_you_mean(name, names()))
     })
+}
+
+/// Reading needs no token, and `fix` rewrites files.
+fn check_without_fixing(context: &Context, request: CheckRequest) -> Result<CheckReply> {
+    if request.fix {
+        return Err(Error::new("not-allowed", "`check` only reads here, so it takes no `fix`")
+            .help("run `saga check --fix`"));
+    }
+    look::check(context, request)
 }
 
 fn reads<Request: Shape + 'static, Reply: Shape + 'static>(

@@ -15,7 +15,7 @@ use super::routes;
 use crate::error::{Error, IoContext, Result};
 use crate::mcp::Caller;
 use crate::ops::Context;
-use crate::run::Unreported;
+use crate::run::Reporter;
 use crate::schema::ServeReply;
 use crate::store::{Memory, Project};
 use crate::sys::signal;
@@ -48,9 +48,9 @@ pub(super) struct Site {
 
 impl Site {
     /// Opened anew for each request, so that an edit by hand shows in the very next one.
-    pub fn context(&self) -> Result<Context<'static>> {
+    pub fn context<'a>(&self, reporter: &'a dyn Reporter) -> Result<Context<'a>> {
         let project = Project::find(&self.dir)?.remembering(&self.memory);
-        let context = Context::of(project, Some(&self.name), &Unreported)?;
+        let context = Context::of(project, Some(&self.name), reporter)?;
         Ok(if self.is_agent { context.as_agent() } else { context })
     }
 }

@@ -33,12 +33,17 @@
 
 const TOKEN = "saga-token";
 
+/** Has a `warning` event for each that an operation gives, with the text as its `detail`. */
+export const warnings = new EventTarget();
+
 export class Failure extends Error {
   /** @param {S.ErrorDetail} detail */
-  constructor({ code, message, hint }) {
+  constructor({ code, message, hint, file, line }) {
     super(message);
     this.code = code;
     this.hint = hint;
+    this.file = file;
+    this.line = line;
   }
 
   /** @param {unknown} thrown */
@@ -85,6 +90,9 @@ export async function post(name, body) {
       hint: "start it again with `saga serve`",
     });
   });
+  for (const warning of response.headers.get("saga-warning")?.split(", ") ?? []) {
+    warnings.dispatchEvent(new CustomEvent("warning", { detail: decodeURIComponent(warning) }));
+  }
   const text = await response.text();
   if (!response.ok) throw new Failure(JSON.parse(text).error);
   return text;

@@ -8,6 +8,7 @@ import { keepToken } from "./api.js";
 import { el, typed } from "./dom.js";
 import { keyHelp } from "./keys.js";
 import { refresh } from "./live.js";
+import { Warnings } from "./parts/action.js";
 import { empty, failed, loading, withCode } from "./parts/basics.js";
 import { useProject } from "./project.js";
 import { href, refine, useRoute } from "./route.js";
@@ -76,6 +77,7 @@ export function Shell() {
       "main",
       { ref: main, tabIndex: -1 },
       obstacle(project, failure),
+      h(Warnings, {}),
       project ? h(View, { key: place, project, route }) : !failure && loading(),
     ),
   ];

@@ -49,6 +49,15 @@ fn only_operations_that_read_go_without_the_token() {
 }
 
 #[test]
+fn check_mends_nothing_because_it_needs_no_token() {
+    let sandbox = Sandbox::new();
+    let server = Server::start(&sandbox);
+    server.get("/api/check?fix=true").fails(403, "not-allowed");
+    server.post_with("", "check", json!({"fix": true})).fails(403, "not-allowed");
+    server.get("/api/check?fix=false").ok();
+}
+
+#[test]
 fn another_host_or_origin_is_refused_even_with_the_token() {
     let sandbox = Sandbox::new();
     let server = Server::start(&sandbox);
@@ -110,6 +119,7 @@ fn markdown_runs_nothing_and_loads_nothing() {
         "<script>alert(1)</script>",
         "<img src=x onerror=alert(1)> here",
         "[a](javascript:alert(1)) [b](data:text/html,x) [c](/api/status)",
+        "[![d](a.png)](#top) <a@b.invalid>",
         "![a picture](https://other.invalid/a.png)",
     ];
     let server = Server::start(&sandbox);
@@ -119,7 +129,8 @@ fn markdown_runs_nothing_and_loads_nothing() {
     <p>A <strong>bold</strong> <code>Vec&lt;T&gt;</code> and Vec&lt;T&gt;</p>
     <pre><code>&lt;script&gt;alert(1)&lt;/script&gt;</code></pre>
     <p>&lt;img src=x onerror=alert(1)&gt; here</p>
-    <p><a target="_blank" rel="noopener noreferrer">a</a> <a target="_blank" rel="noopener noreferrer">b</a> <a target="_blank" rel="noopener noreferrer">c</a></p>
+    <p>a (javascript:alert(1)) b (data:text/html,x) c (/api/status)</p>
+    <p>d (a.png) (#top) <a href="mailto:a@b.invalid" target="_blank" rel="noopener noreferrer">a@b.invalid</a></p>
     <p><a href="https://other.invalid/a.png" target="_blank" rel="noopener noreferrer">a picture</a></p>
     "#);
 

@@ -69,6 +69,35 @@ fn a_story_is_planned_run_and_landed_over_http() {
 }
 
 #[test]
+fn a_storys_log_is_its_own_agents_even_after_it_has_landed() {
+    let sandbox = Sandbox::new();
+    sandbox.story("shop", &[], &["sign"]);
+    sandbox.saga(&["epic", "new", "store", "--title", "A store"]).ok();
+    sandbox.story("cart", &["--epic", "store"], &["total"]);
+    let server = Server::start(&sandbox);
+    let agent = format!("echo \"agent of $SAGA_STORY_ID\"; {WRITE_FILE}");
+    for story in ["shop", "cart"] {
+        server.post("run", json!({"refs": [story], "exec": agent, "land": "none"})).ok();
+    }
+    server.post("land", json!({"story": "shop"})).ok();
+    let log = |name: &str| server.get(&format!("/api/session/logs?name={name}"));
+    for (name, story) in [("shop", "shop"), ("story:shop", "shop"), ("store", "cart")] {
+        assert!(log(name).text.contains(&format!("agent of {story}")), "{name}");
+    }
+    log("story:store").fails(404, "not-found");
+}
+
+#[test]
+fn a_warning_comes_in_a_header() {
+    let sandbox = Sandbox::new();
+    sandbox.story("checkout", &[], &["total"]);
+    let server = Server::start(&sandbox);
+    let sent = server.post("mail/send", json!({"to": "chekout", "subject": "Hello"}));
+    sent.ok();
+    assert!(sent.header("saga-warning").starts_with("nobody%20is%20known%20as%20%60chekout%60"));
+}
+
+#[test]
 fn each_kind_of_change_ends_the_wait_and_reading_does_not() {
     let sandbox = Sandbox::new();
     let server = Server::start(&sandbox);

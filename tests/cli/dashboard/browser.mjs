@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { delimiter, join, resolve } from "node:path";
 
@@ -62,7 +62,7 @@ async function run() {
   allow("total");
   await sees("Trying again");
   allow("total");
-  await sees("Gate passed");
+  await sees("Complete", page.locator(".verdict"));
   await sees("1/2");
 
   await link("Overview").click();
@@ -108,8 +108,21 @@ async function buttons() {
   saga("run", "cart", "--land", "none", "--exec", 'echo done > "cart-$SAGA_TASK_ID.txt"');
   await link("See the changes").click();
   await sees("+done");
+  writeFileSync("cart-tax.txt", "mine");
+  await button("Land").click();
+  await sees("Your work is in the way");
+  await sees("saga land cart", page.locator(".command"));
+  rmSync("cart-tax.txt");
+  await button("Resolve").click();
+  await sees("It has its answer, and waits to land");
   await button("Land").click();
   await sees("Landed", page.locator(".page"));
+
+  saga("story", "new", "gifts", "--title", "Gifts", "--epic", "shop");
+  saga("edit", "launch", "--not-after", "cart");
+  await visit("epic/shop");
+  await sees("Landed", page.locator(".graph").nth(1));
+  assert.equal(await page.locator(".graph").first().locator(".node").count(), 2);
 }
 
 async function markup() {
@@ -172,6 +185,52 @@ async function keyboard() {
   await page.waitForURL(/#\/search\?q=announce$/);
 }
 
+async function forms() {
+  /** @param {string} subject */
+  const mail = (subject) =>
+    saga("mail", "send", "--as", "planner", "--to", "human", "--subject", subject);
+  mail("Which unit?");
+  await main.getByText("Which unit?").click();
+  const reply = page.getByLabel("Reply to planner");
+  await reply.fill("In ce");
+  for (let number = 1; number <= 7; number++) mail(`News ${number}`);
+  await sees("News 7");
+  await page.keyboard.type("nts");
+  assert.equal(await reply.inputValue(), "In cents");
+  await link("Board").click();
+  await region("Blocked").waitFor();
+  await link("Overview").click();
+  assert.equal(await reply.inputValue(), "In cents");
+
+  saga("claim", "cart/total", "--as", "planner");
+  await sees("1", page.locator(".figures .busy .value"));
+
+  const question = ["--type", "decision", "--question", "Which store?"];
+  saga(
+    "checkpoint",
+    "open",
+    "--on",
+    "launch",
+    ...question,
+    "--option",
+    "SQLite",
+    "--option",
+    "CSV",
+  );
+  await page.getByLabel("SQLite").check();
+  await page.getByLabel("SQLite").click();
+  await page.getByRole("button", { name: "Answer", disabled: true }).waitFor();
+  assert(!(await page.getByLabel("SQLite").isChecked()));
+  await page.getByLabel("SQLite").check();
+  await page.getByLabel("A note for the agent").fill("Neither");
+  // With no branch checked out, the answer cannot be committed.
+  execFileSync("git", ["checkout", "--quiet", "--detach"]);
+  await button("Reject").click();
+  await sees("the answer is not committed yet");
+  const { checkpoints } = JSON.parse(saga("--json", "checkpoint", "list", "--all"));
+  assert.equal(checkpoints[0].resolution.answer, "Neither");
+}
+
 async function trouble() {
   await sees("There is no plan yet");
   const explanations = {
@@ -194,6 +253,16 @@ async function trouble() {
   writeFileSync(file, "{\n  oops");
   await sees(`${file}:2`, region("Needs you"));
   writeFileSync(file, whole);
+  saga("epic", "new", "shop", "--title", "A shop");
+  const epic = ".saga/epics/shop.json";
+  writeFileSync(epic, "{\n  oops");
+  for (const view of ["epics", "epic/shop"]) {
+    await visit(view);
+    await page.reload();
+    await sees(`${epic}:2`);
+  }
+  rmSync(epic);
+  await visit("");
 
   saga("checkpoint", "open", "--on", "cart", "--type", "human-verify", "--question", "Good?");
   await page.evaluate(() => localStorage.clear());
@@ -236,7 +305,7 @@ async function speed() {
 }
 
 /** @type {Record<string, () => Promise<void>>} */
-const scenarios = { run, buttons, markup, keyboard, trouble, speed };
+const scenarios = { run, buttons, markup, keyboard, forms, trouble, speed };
 try {
   await page.goto(url);
   await scenarios[scenario]();

@@ -69,6 +69,12 @@ fn mail_is_answered_with_the_keyboard_alone() {
 
 #[test]
 #[ignore = "needs chromium, node, and the folder with playwright-core in SAGA_TEST_PLAYWRIGHT"]
+fn a_draft_outlasts_new_mail_and_a_rejection_has_no_option() {
+    browse(&shop(), "forms");
+}
+
+#[test]
+#[ignore = "needs chromium, node, and the folder with playwright-core in SAGA_TEST_PLAYWRIGHT"]
 fn empty_and_broken_states_explain_themselves() {
     browse(&Sandbox::new(), "trouble");
 }

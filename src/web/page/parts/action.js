@@ -1,9 +1,10 @@
 // Doing something to the project, and showing how that goes.
-import { Failure } from "../api.js";
+import { Failure, warnings } from "../api.js";
 import { el } from "../dom.js";
+import { capitalised } from "../format.js";
 import { refresh } from "../live.js";
-import { useState } from "../vendor/hooks.js";
-import { failed } from "./basics.js";
+import { useEffect, useState } from "../vendor/hooks.js";
+import { failed, withCode } from "./basics.js";
 
 export function useAction() {
   const [isBusy, setBusy] = useState(false);
@@ -27,4 +28,25 @@ export function ActionButton({ label, busy, kind = "plain", work }) {
   const { start, isBusy, notice } = useAction();
   const attributes = { type: "button", disabled: isBusy, onClick: () => start(work) };
   return [el(`button.${kind}`, attributes, isBusy ? busy : label), notice];
+}
+
+/** Shown apart from the button that caused them, which is often gone by then. */
+export function Warnings() {
+  const [texts, setTexts] = useState(/** @type {string[]} */ ([]));
+  useEffect(() => {
+    /** @param {Event} event */
+    const add = (event) =>
+      setTexts((old) => [...new Set([...old, /** @type {CustomEvent} */ (event).detail])]);
+    warnings.addEventListener("warning", add);
+    return () => warnings.removeEventListener("warning", add);
+  }, []);
+  return texts.map((text) => {
+    const onClick = () => setTexts(texts.filter((other) => other !== text));
+    return el(
+      "p.notice.warn.spread",
+      { key: text, role: "alert" },
+      el("span", withCode(capitalised(text))),
+      el("button.quiet", { onClick }, "Dismiss"),
+    );
+  });
 }

@@ -56,11 +56,17 @@ export function loading() {
   return el("p.loading", { role: "status" }, "Loading…");
 }
 
-/** @param {{ message: string, hint?: string }} failure */
-export function failed({ message, hint }) {
+/** @type {(file: string, line?: number) => Child} */
+function place(file, line) {
+  return el("p.id", line ? `${file}:${line}` : file);
+}
+
+/** @param {Omit<S.ErrorDetail, "code">} failure */
+export function failed({ message, hint, file, line }) {
   return el(
     "div.notice.bad",
     { role: "alert" },
+    file && place(file, line),
     el("p.lines", withCode(capitalised(message))),
     hint && el("p.faint", withCode(capitalised(hint))),
   );
@@ -84,7 +90,7 @@ export function problems(all) {
   const rows = some(all, 3, ({ file, line, message, hint }) =>
     el(
       "li",
-      el("p.id", line ? `${file}:${line}` : file),
+      place(file, line),
       el("p", withCode(capitalised(message))),
       hint && el("p.faint", withCode(capitalised(hint))),
     ),
@@ -98,21 +104,23 @@ export function problems(all) {
  * @param {T[]} all
  * @param {number} first
  * @param {(item: T) => Child} show Gives an `li`.
+ * @param {(item: T) => boolean} [stays] Whether it shows even beyond the first.
  */
-export function some(all, first, show) {
-  return h(/** @type {typeof Some<T>} */ (Some), { all, first, show });
+export function some(all, first, show, stays) {
+  return h(/** @type {typeof Some<T>} */ (Some), { all, first, show, stays });
 }
 
 /**
  * @template T
- * @param {{ all: T[], first: number, show: (item: T) => Child }} props
+ * @param {{ all: T[], first: number, show: (item: T) => Child, stays?: (item: T) => boolean }} props
  */
-function Some({ all, first, show }) {
+function Some({ all, first, show, stays }) {
   const [shown, setShown] = useState(first);
   const onClick = () => setShown(shown * 4);
-  const rest = all.length - shown;
+  const visible = all.filter((item, at) => at < shown || stays?.(item));
+  const rest = all.length - visible.length;
   return [
-    all.slice(0, shown).map(show),
+    visible.map(show),
     rest > 0 && el("li.more", el("button.quiet", { onClick }, `${number(rest)} more`)),
   ];
 }
@@ -154,10 +162,12 @@ function Command({ text }) {
       () => setLabel("Copied"),
       () => setLabel("Not allowed"),
     );
+  // saga writes `CMD` for a command that is too long to repeat.
+  const isWhole = !/ CMD( |$)/.test(text);
   // There is no clipboard over plain HTTP from another machine.
   return el(
     "div.command",
     el("code", text),
-    navigator.clipboard && el("button.quiet", { onClick }, label),
+    isWhole && navigator.clipboard && el("button.quiet", { onClick }, label),
   );
 }

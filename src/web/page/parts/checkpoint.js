@@ -56,7 +56,8 @@ function Checkpoint({ project, checkpoint, next }) {
   const needsAnswer = type === "decision" && !cause;
   const canAccept = !isBusy && (answer !== "" || !needsAnswer);
   /** @param {boolean} reject */
-  const resolve = (reject) => start(() => settle(checkpoint, answer, reject));
+  const resolve = (reject) =>
+    start(() => settle(checkpoint, reject ? note.trim() : answer, reject));
   /** @param {Event} event */
   const onSubmit = (event) => {
     event.preventDefault();
@@ -67,7 +68,7 @@ function Checkpoint({ project, checkpoint, next }) {
       type: "radio",
       name: id,
       checked: text === option,
-      onChange: () => setOption(text),
+      onClick: () => setOption(text === option ? "" : text),
     };
     return el("label.choice", el("input", radio), text);
   });
@@ -106,7 +107,8 @@ function Checkpoint({ project, checkpoint, next }) {
 function stalledStory(project, { ref, reason, next }) {
   const isLandable = next.startsWith("saga land");
   const land = async () => {
-    const { error } = await call("land", { story: ref });
+    const mode = next.endsWith(" --pr") ? "pr" : undefined;
+    const { error } = await call("land", { story: ref, land: mode });
     if (error) throw new Failure(error);
   };
   return el(

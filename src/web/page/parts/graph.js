@@ -5,6 +5,7 @@
 import { el } from "../dom.js";
 import { count, STATES } from "../format.js";
 import { useEffect, useLayoutEffect, useRef, useState } from "../vendor/hooks.js";
+import { h } from "../vendor/preact.js";
 import { badge, failed, loading } from "./basics.js";
 
 const SIZE = { width: 196, height: 78 };
@@ -12,12 +13,48 @@ const SIZE = { width: 196, height: 78 };
 const SMALLEST = 0.7;
 
 /**
- * @param {object} props
- * @param {S.GraphView} props.graph
- * @param {(id: string) => string} props.link
- * @param {"LR" | "TB"} props.direction
+ * @typedef {object} Props
+ * @property {S.GraphView} graph
+ * @property {(id: string) => string} link
+ * @property {"LR" | "TB"} direction
  */
-export function Graph({ graph: { nodes, longestChain }, link, direction }) {
+
+/**
+ * The work that is left comes first, and what is finished and has no tie to it below.
+ * @param {Props} props
+ */
+export function Graph(props) {
+  const { graph } = props;
+  const current = tiedToUnfinished(graph.nodes);
+  const [ahead, behind] = [true, false].map((isCurrent) => ({
+    ...graph,
+    nodes: graph.nodes.filter(({ id }) => current.has(id) === isCurrent),
+  }));
+  const isSplit = ahead.nodes.length > 0 && behind.nodes.length > 0;
+  return [
+    h(Drawing, { ...props, graph: isSplit ? ahead : graph }),
+    isSplit && h(Drawing, { ...props, graph: behind, caption: "Finished" }),
+  ];
+}
+
+/**
+ * The ids in each component that has an unfinished node.
+ * @param {S.GraphNode[]} nodes
+ */
+function tiedToUnfinished(nodes) {
+  const neighbours = new Map(nodes.map(({ id, blockedBy }) => [id, [...blockedBy]]));
+  for (const { id, blockedBy } of nodes) {
+    for (const blocker of blockedBy) neighbours.get(blocker)?.push(id);
+  }
+  const unfinished = nodes.filter(({ state }) => state !== "landed" && state !== "completed");
+  const found = new Set(unfinished.map(({ id }) => id));
+  // A loop over a set also visits what it adds.
+  for (const id of found) for (const other of neighbours.get(id) ?? []) found.add(other);
+  return found;
+}
+
+/** @param {Props & { caption?: string }} props */
+function Drawing({ graph: { nodes, longestChain }, link, direction, caption }) {
   const position = new Map(nodes.map(({ id }, at) => [id, at]));
   const chain = longestChain.map((id) => position.get(id));
   /** @type {(from: number, to: number) => boolean} */
@@ -81,8 +118,8 @@ export function Graph({ graph: { nodes, longestChain }, link, direction }) {
     "div.card.graph",
     el(
       "p.spread",
-      edges.length === 0
-        ? el("span.faint", "Nothing here waits for anything else.")
+      caption || edges.length === 0
+        ? el("span.faint", caption ?? "Nothing here waits for anything else.")
         : legend(nodes, longestChain),
       fit < SMALLEST && el("button.quiet", toggle, isWhole ? "Zoom in" : "Show all of it"),
     ),

@@ -81,10 +81,10 @@ export function failedAttempt({ summary, output }) {
  * @param {Props} props
  * @returns {[mark: string, verdict: string, tone: import("../format.js").Tone]}
  */
-function standing({ task, commit, failure }) {
+function standing({ task, failure }) {
   if (task.unverified) return ["✓", "Unverified", "idle"];
-  // With no commit it may have been imported as complete, and its gate never run.
-  if (task.status === "completed") return ["✓", commit ? "Gate passed" : "Complete", "good"];
+  // Its gate may never have run: it may be newer than the commit, or the task imported as complete.
+  if (task.status === "completed") return ["✓", "Complete", "good"];
   if (task.status === "in_progress") return ["•", failure ? "Trying again" : "In progress", "busy"];
   if (failure) return ["✕", "Failed", "bad"];
   return task.ready ? ["", "Ready", "ready"] : ["", "Waits", "idle"];

@@ -4,13 +4,14 @@
 /** @import { ViewProps } from "../shell.js" */
 import { el } from "../dom.js";
 import { money } from "../format.js";
-import { empty, section, some } from "../parts/basics.js";
+import { empty, problems, section, some } from "../parts/basics.js";
 import { epicRow } from "../parts/lines.js";
 
 /** @param {ViewProps} props */
 export function Epics({ project }) {
   const { epics } = project.status;
-  if (epics.length === 0) {
+  const broken = project.errors.filter(({ file }) => file.startsWith(".saga/epics/"));
+  if (epics.length + broken.length === 0) {
     const advice =
       'An epic orders stories, and says which wait for which. Make one with `saga epic new ID --title "..."`.';
     return empty("There are no epics", advice);
@@ -37,6 +38,7 @@ export function Epics({ project }) {
   return el(
     "div.sections.narrow",
     el("h1", "Epics"),
+    problems(broken),
     Object.entries(groups).map(
       ([title, group]) =>
         group.length > 0 && section(title, null, el("ul.rows", some(group, 50, row))),

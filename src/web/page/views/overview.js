@@ -22,7 +22,7 @@ import {
 import { announces, needs } from "../parts/checkpoint.js";
 import { epicRow } from "../parts/lines.js";
 import { plain } from "../parts/log.js";
-import { Unread } from "../parts/message.js";
+import { isInUse, Unread } from "../parts/message.js";
 import { href, storyHref } from "../route.js";
 import { h } from "../vendor/preact.js";
 
@@ -61,7 +61,8 @@ export function Overview({ project }) {
 
 /** @type {(project: Project, unread: number) => Child} */
 function figures({ status, needs }, unread) {
-  const workers = status.running.filter(({ worker }) => worker).length;
+  // A task that is in progress only by its file has nobody at work on it.
+  const agents = status.running.filter(({ since }) => since).length;
   /** @type {(label: string, value: Child, note: Child, tone?: string) => Child} */
   const figure = (label, value, note, tone = "plain") =>
     el(`div.card.${tone}`, el("dt", label), el("dd.value", value), el("dd.faint", note));
@@ -71,9 +72,9 @@ function figures({ status, needs }, unread) {
     figure("Needs you", needs, count(unread, "unread message"), needs ? "warn" : "plain"),
     figure(
       "Agents at work",
-      workers,
+      agents,
       `${count(status.readyTotal, "task")} ready`,
-      workers ? "busy" : "plain",
+      agents ? "busy" : "plain",
     ),
     figure(
       "Tasks complete",
@@ -104,7 +105,7 @@ function mail(inbox, unread) {
     whenLoaded(inbox, (reply) => [
       el(
         "ul.rows",
-        some(sorted, 6, (message) => h(Unread, { key: message.id, message })),
+        some(sorted, 6, (message) => h(Unread, { key: message.id, message }), isInUse),
       ),
       problems(reply.problems),
     ]),

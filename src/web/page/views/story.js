@@ -70,11 +70,7 @@ function heading(story, activity) {
   const parent = epic
     ? el("a", { href: href("epic", epic) }, epic)
     : el("a", { href: href("board") }, "Board");
-  const work = async () => {
-    // By the worker's name, since an epic may have the story's.
-    const { workers } = await call("session/list", {});
-    await call("session/stop", { name: workers.find((worker) => worker.story === id)?.name ?? id });
-  };
+  const work = () => call("session/stop", { name: `story:${id}` });
   return el(
     "header.page",
     el("p.crumbs", parent, " / ", id),
@@ -174,7 +170,11 @@ function TaskGraph({ story }) {
 
 /** @param {{ story: S.StoryView }} props */
 function Worker({ story: { id, state, landed } }) {
-  const log = useLive("session/logs", { name: id }, state === "running" ? 500 : undefined);
+  const log = useLive(
+    "session/logs",
+    { name: `story:${id}` },
+    state === "running" ? 500 : undefined,
+  );
   if (!log.reply && (!log.failure || log.failure.code === "not-found")) {
     const advice = `\`saga run ${id}\` starts one, and its log will show here.`;
     return (
