@@ -122,6 +122,7 @@ fn parse(row: Value, draft: &mut Draft) -> Result<Option<Issue>> {
         let kind = scalar(edge.get("type").or(edge.get("dependency_type")));
         match kind.as_deref().unwrap_or("blocks") {
             kind if BLOCKING.contains(&kind) => item.waits_for.push(other),
+            "conditional-blocks" => item.may_wait_for.push(other),
             "parent-child" if parents.first() == Some(&other) => {}
             "parent-child" => parents.push(other),
             kind => links.push(format!("- {kind}: {other}")),
@@ -209,11 +210,12 @@ fn arrange(mut issues: Vec<Issue>, draft: &mut Draft) {
     let mut rest = Item::filler("beads", "Issues from beads", "Those in no epic, by priority.");
     for &root in &children[issues.len()] {
         if !issues[root].is_epic || children[root].is_empty() {
-            rest.children.push(story(root, &mut issues, &children));
+            rest.children.push(story(root, &mut issues, &children, draft));
             continue;
         }
         let mut epic = std::mem::take(&mut issues[root].item);
-        epic.children = children[root].iter().map(|&c| story(c, &mut issues, &children)).collect();
+        epic.children =
+            children[root].iter().map(|&c| story(c, &mut issues, &children, draft)).collect();
         if epic.is_complete() != (epic.status == Some(TaskStatus::Completed)) {
             draft.note(format!(
                 "epic `{}` now has the status of its children, not its own",
@@ -226,8 +228,9 @@ fn arrange(mut issues: Vec<Issue>, draft: &mut Draft) {
 }
 
 /// Everything below a story is its task, and one that had children waits for them.
-fn story(root: usize, issues: &mut [Issue], children: &[Vec<usize>]) -> Item {
+fn story(root: usize, issues: &mut [Issue], children: &[Vec<usize>], draft: &mut Draft) -> Item {
     let mut story = std::mem::take(&mut issues[root].item);
+    let parts = children[root].iter().map(|child| issues[*child].item.key.clone()).collect();
     let mut below: Vec<usize> = children[root].iter().rev().copied().collect();
     while let Some(node) = below.pop() {
         let mut task = std::mem::take(&mut issues[node].item);
@@ -238,6 +241,12 @@ fn story(root: usize, issues: &mut [Issue], children: &[Vec<usize>]) -> Item {
     // Each of its tasks has a status of its own, which a parent in progress must not change.
     if story.children.is_empty() || story.is_complete() {
         story.settle(story.status.unwrap_or(TaskStatus::Pending));
+    } else if story.status == Some(TaskStatus::Completed) {
+        draft.note(format!("`{}` was closed, but has open children, so it is open", story.key));
+    } else if !issues[root].is_epic {
+        let text = "What the story describes, and its other tasks leave undone.";
+        let finish = Item::filler("finish", &format!("Finish: {}", story.title), text);
+        story.children.push(Item { waits_for: parts, ..finish });
     }
     story
 }

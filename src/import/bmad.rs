@@ -7,7 +7,9 @@ use super::document::{NOT_MARKDOWN, type_by_name};
 use super::draft::{Draft, Item};
 use super::fields::{Header, meaning, scalar};
 use super::folder::{Folder, split_path};
-use super::markdown::{checkboxes, headed, labelled_line, paragraphs, sections, split_title};
+use super::markdown::{
+    checkboxes, headed, labelled_line, paragraphs, sections, split_title, without_comments,
+};
 use crate::error::{Error, Result};
 use crate::plan::graph::natural;
 use crate::schema::ArtifactType as Type;
@@ -77,7 +79,12 @@ pub fn read(folder: &mut Folder, draft: &mut Draft) -> Result<()> {
         }
     }
     if files.is_empty() {
-        files.extend(names.iter().filter(|name| is_record(folder, name)).cloned());
+        let (records, others): (Vec<_>, Vec<_>) =
+            names.iter().cloned().partition(|name| is_record(folder, name));
+        if !records.is_empty() {
+            others.iter().for_each(|file| note_if_numbered(file, "is left out", draft));
+        }
+        files = records;
     }
     files.extend(Some(format!("docs/{SPRINT_FILE}")).filter(|file| folder.has(file)));
     let mut near = names;
@@ -94,7 +101,9 @@ pub fn read(folder: &mut Folder, draft: &mut Draft) -> Result<()> {
 pub fn read_file(folder: &mut Folder, name: &str, draft: &mut Draft) -> Result<()> {
     let mut files = Vec::new();
     if name == SPRINT_FILE {
-        files.extend(folder.files("")?.into_iter().filter(|file| is_story(folder, file)));
+        let others: Vec<_>;
+        (files, others) = folder.files("")?.into_iter().partition(|file| is_story(folder, file));
+        others.iter().for_each(|file| note_if_numbered(file, "is left out", draft));
     }
     if name == SPRINT_FILE || bmad_agent::name(name).is_some() || is_story(folder, name) {
         files.push(name.to_owned());
@@ -121,6 +130,7 @@ fn read_files(folder: &mut Folder, files: &[String], draft: &mut Draft) -> Resul
         } else if name.ends_with(".md") {
             let text = folder.text(file)?.unwrap_or_default();
             let kind = type_by_name(name, &TYPES);
+            note_if_numbered(place, "becomes an artifact", draft);
             draft.add_document("bmad", place, kind, &text)?;
             epic_lists.extend((kind == Type::Plan).then_some(text));
         } else {
@@ -156,6 +166,16 @@ fn is_story(folder: &Folder, file: &str) -> bool {
     };
     let has_heading = |text: &str| text.lines().any(is_story_heading);
     name.ends_with(".md") && story_number(name).is_some() && folder.looks_like(file, has_heading)
+}
+
+/// For a file that is no story. Its name may also begin with a year.
+fn note_if_numbered(file: &str, fate: &str, draft: &mut Draft) {
+    let is_no_date = |number: String| number.find('.').is_some_and(|digits| digits < 4);
+    if file.ends_with(".md") && story_number(split_path(file).1).is_some_and(is_no_date) {
+        draft.note(format!(
+            "`{file}` is numbered like a story, but has no `# Story` or `## Tasks` heading; it {fate}"
+        ));
+    }
 }
 
 fn sprint(text: &str, entries: &mut Entries, draft: &mut Draft) -> Result<()> {
@@ -215,7 +235,8 @@ fn story(file: &str, text: &str, entries: &mut Entries) -> Result<()> {
         item.title = heading("Story", title).map_or(title, |(_, title)| title).to_owned();
     }
     let (opening, parts) = sections(&body, 2);
-    let mut status = header.text("status")?.or(labelled_line(opening, "Status").map(Into::into));
+    let in_opening = labelled_line(&without_comments(opening), "Status").map(Into::into);
+    let mut status = header.text("status")?.or(in_opening);
     let is_tasks = |title: &str| title.to_lowercase().starts_with("task");
     let has_tasks = parts.iter().any(|part| is_tasks(part.title));
     let (steps, opening) =
@@ -226,7 +247,8 @@ fn story(file: &str, text: &str, entries: &mut Entries) -> Result<()> {
         if part.title.eq_ignore_ascii_case("acceptance criteria") {
             item.done_when = paragraphs([&*item.done_when, part.body]);
         } else if part.title.to_lowercase().starts_with("status") {
-            let word = labelled_line(part.title, "Status").or(part.body.lines().next());
+            let [title, body] = [part.title, part.body].map(without_comments);
+            let word = labelled_line(&title, "Status").or(body.trim().lines().next());
             status = status.or(word.map(Into::into));
             kept.push(part.whole.to_owned());
         } else if is_tasks(part.title) || !has_tasks {

@@ -19,16 +19,21 @@ pub fn read(folder: &mut Folder, draft: &mut Draft) -> Result<()> {
     if let Some(top) = folder.locate(".claude/tasks") {
         lists.extend(folder.names(&top)?.into_iter().map(|name| (format!("{top}{name}/"), name)));
     }
-    lists.retain(|(dir, _)| is_list(folder, dir));
+    lists.retain(|(dir, _)| is_list(folder, dir, draft.formats.is_empty()));
     draft.formats.extend(lists.first().map(|_| "claude-tasks"));
     lists.iter().try_for_each(|(dir, name)| read_list(folder, dir, name, draft))
 }
 
-fn is_list(folder: &Folder, dir: &str) -> bool {
+/// Where there is no other plan, a numbered file that cannot be read counts, so that its fault shows.
+fn is_list(folder: &Folder, dir: &str, is_only_plan: bool) -> bool {
     let names = folder.names(dir).unwrap_or_default();
     let is_task = |stem: &str| {
-        let has_keys = |text: &str| text.contains("\"subject\"") && text.contains("\"blocks\"");
-        stem.parse::<u32>().is_ok() || folder.looks_like(&format!("{dir}{stem}.json"), has_keys)
+        let (file, is_numbered) = (format!("{dir}{stem}.json"), stem.parse::<u32>().is_ok());
+        let has_keys = |text: &str| {
+            text.contains("\"subject\"") && (is_numbered || text.contains("\"blocks\""))
+        };
+        folder.looks_like(&file, has_keys)
+            || (is_numbered && is_only_plan && !folder.looks_like(&file, |_| true))
     };
     let is_saga = ["story.json", ".saga"].iter().any(|name| folder.has(&format!("{dir}{name}")));
     !is_saga && names.iter().filter_map(|name| name.strip_suffix(".json")).any(is_task)

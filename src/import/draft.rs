@@ -14,6 +14,11 @@ use crate::schema::TaskStatus::{self, Completed, InProgress, Pending};
 use crate::schema::{Epic, EpicChild, EpicId, PlanStory, Story, StoryId, Task, TaskId};
 
 const TITLE_LENGTH: usize = 160;
+/// The text of `work`, the one task of a story that has none of its own.
+pub const WORK_TEXT: &str = "All that the story describes.";
+/// The text of `finish`, which keeps a story open.
+pub const FINISH_TEXT: &str =
+    "Every other task was complete when this was imported, but the story was open.";
 
 #[derive(Default)]
 pub struct Draft {
@@ -44,6 +49,8 @@ pub struct Item {
     pub guidance: String,
     pub active_form: Option<String>,
     pub gate: Option<String>,
+    /// The keys of those that it waits for on a condition, which the model lacks.
+    pub may_wait_for: Vec<String>,
     /// See `Source::fillers`.
     pub is_filler: bool,
     pub children: Vec<Item>,
@@ -70,10 +77,11 @@ impl Item {
         }
     }
 
-    /// Adds a task that waits for the last one.
+    /// Adds a task that waits for those before it.
     pub fn push_step(&mut self, task: Item) {
         let key = format!("t{}", self.children.len() + 1);
-        let waits_for = self.children.last().map(|last| last.key.clone()).into_iter().collect();
+        let before = steps_before(&self.children, &task, Self::is_complete);
+        let waits_for = before.map(|step| step.key.clone()).collect();
         self.children.push(Item { id: key.clone(), key, waits_for, ..task });
     }
 
@@ -90,11 +98,9 @@ impl Item {
         let own =
             |id, title: &str, text| Item { status: Some(status), ..Item::filler(id, title, text) };
         if self.children.is_empty() {
-            self.children.push(own("work", &self.title, "All that the story describes."));
+            self.children.push(own("work", &self.title, WORK_TEXT));
         } else if status != Completed && self.is_complete() {
-            let text =
-                "Every other task was complete when this was imported, but the story was open.";
-            self.children.push(own("finish", &format!("Finish: {}", self.title), text));
+            self.children.push(own("finish", &format!("Finish: {}", self.title), FINISH_TEXT));
         } else if status == InProgress
             && self.children.iter().all(|task| task.status != Some(InProgress))
             && let Some(next) = self.children.iter_mut().find(|task| !task.is_complete())
@@ -102,6 +108,19 @@ impl Item {
             next.status = Some(InProgress);
         }
     }
+}
+
+/// What a step waits for to keep the written order: the last one, and since a complete step holds
+/// nothing up, the last unfinished one.
+pub fn steps_before<'a, T>(
+    earlier: &'a [T],
+    step: &T,
+    is_complete: impl Fn(&T) -> bool,
+) -> impl Iterator<Item = &'a T> {
+    let last = earlier.last();
+    let is_gap = !is_complete(step) && last.is_some_and(&is_complete);
+    let unfinished = is_gap.then(|| earlier.iter().rfind(|other| !is_complete(other)));
+    unfinished.flatten().into_iter().chain(last)
 }
 
 impl Draft {
@@ -171,8 +190,11 @@ impl Draft {
     }
 }
 
+fn filled(text: String) -> Option<String> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
 fn add_story(source: &mut Source, item: Item, epic: Option<EpicId>) -> Result<()> {
-    let filled = |text: String| Some(text).filter(|text| !text.is_empty());
     let (title, text) = title_and_text(&item);
     let story = Story {
         epic,
@@ -181,9 +203,16 @@ fn add_story(source: &mut Source, item: Item, epic: Option<EpicId>) -> Result<()
         ..Story::new(StoryId::new(&item.id)?, title, text)
     };
     source.fillers.extend(item.is_filler.then_some(item.id));
+    let tasks = into_tasks(source, &story.id, item.children)?;
+    source.stories.push(PlanStory { story, tasks, journal: None });
+    Ok(())
+}
+
+/// The items must have their final ids, and wait for those.
+pub fn into_tasks(source: &mut Source, story: &str, items: Vec<Item>) -> Result<Vec<Task>> {
     let mut tasks = Vec::new();
-    for item in item.children {
-        let name = format!("{}/{}", story.id, item.id);
+    for item in items {
+        let name = format!("{story}/{}", item.id);
         let (subject, text) = title_and_text(&item);
         tasks.push(Task {
             blocked_by: item.waits_for.iter().map(|id| TaskId::new(id)).collect::<Result<_>>()?,
@@ -195,8 +224,7 @@ fn add_story(source: &mut Source, item: Item, epic: Option<EpicId>) -> Result<()
         source.gates.extend(item.gate.map(|gate| (name.clone(), gate)));
         source.fillers.extend(item.is_filler.then_some(name));
     }
-    source.stories.push(PlanStory { story, tasks, journal: None });
-    Ok(())
+    Ok(tasks)
 }
 
 /// A title that had to be cut is whole in the text.

@@ -84,12 +84,18 @@ pub enum Meaning {
 }
 
 pub fn meaning(status: &str) -> Meaning {
+    if status.trim().is_empty() {
+        return Meaning::Is(TaskStatus::Pending);
+    }
     // People add a remark: `Done (merged on Friday)`.
     let status = status.split(['(', ',', '#', '—', '–']).next().unwrap_or(status);
     let status = status.split(" - ").next().unwrap_or(status);
     let letters: String = status.nfkc().filter(|c| c.is_alphabetic()).collect();
     match &*letters.to_lowercase() {
-        "" | "pending" | "open" | "todo" | "new" | "backlog" | "draft" | "drafted" | "ready"
+        "" if status.trim_start().starts_with(['✅', '✔', '✓', '☑']) => {
+            Meaning::Is(TaskStatus::Completed)
+        }
+        "pending" | "open" | "todo" | "new" | "backlog" | "draft" | "drafted" | "ready"
         | "readyfordev" | "approved" | "planned" | "notstarted" | "contexted" => {
             Meaning::Is(TaskStatus::Pending)
         }

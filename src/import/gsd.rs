@@ -253,6 +253,7 @@ impl Phase {
         epic.children.sort_by(|a, b| natural(&a.key, &b.key));
         if epic.children.is_empty() {
             let mut story = Item::filler(&format!("plan-{number}"), &epic.title, &epic.text);
+            story.add_text(&format!("Imported from GSD: phase `{number}`, which has no plan"));
             story.settle(status(is_ticked));
             epic.children.push(story);
         }

@@ -15,6 +15,7 @@ struct Node {
     parent: Option<usize>,
     is_complete: bool,
     waits_for: Vec<String>,
+    may_wait_for: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,8 +56,9 @@ fn flatten(item: &mut Item, level: Level, parent: Option<usize>, nodes: &mut Vec
     };
     let (key, id, is_complete) = (item.key.clone(), item.id.clone(), item.is_complete());
     let waits_for = std::mem::take(&mut item.waits_for);
+    let may_wait_for = std::mem::take(&mut item.may_wait_for);
     let number = nodes.len();
-    nodes.push(Node { key, id, name, level, parent, is_complete, waits_for });
+    nodes.push(Node { key, id, name, level, parent, is_complete, waits_for, may_wait_for });
     item.children.iter_mut().for_each(|child| flatten(child, below, Some(number), nodes));
 }
 
@@ -96,6 +98,10 @@ fn links(nodes: &[Node]) -> Links {
         held[waiter].extend(edges.insert((waiter, blocker)).then_some(blocker));
     };
     for (waiter, node) in nodes.iter().enumerate() {
+        for key in &node.may_wait_for {
+            let name = anywhere.get(key).map_or(key, |blocker| &nodes[*blocker].name);
+            links.loose.push((waiter, name.clone(), "it is to run only if that fails"));
+        }
         for key in node.waits_for.iter().filter(|key| seen.insert((waiter, *key))) {
             let found = among_siblings.get(&(node.parent, key)).or(anywhere.get(key));
             let Some(&blocker) = found else {

@@ -111,6 +111,18 @@ pub fn labelled_line<'a>(text: &'a str, label: &str) -> Option<&'a str> {
     })
 }
 
+/// The text without its HTML comments. One that is never closed stays.
+pub fn without_comments(mut text: &str) -> String {
+    let mut kept = String::new();
+    while let Some((before, rest)) = text.split_once("<!--")
+        && let Some((_, after)) = rest.split_once("-->")
+    {
+        kept += before;
+        text = after;
+    }
+    kept + text
+}
+
 /// Takes away the indent that all lines but the first share.
 pub fn dedent(text: &str) -> String {
     let (first, rest) = text.split_once('\n').unwrap_or((text, ""));

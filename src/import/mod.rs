@@ -22,6 +22,7 @@ mod source;
 use std::path::Path;
 
 use draft::Draft;
+pub use draft::{FINISH_TEXT, WORK_TEXT};
 use folder::{Folder, unix_lines};
 pub use source::{File, FileKind, Source};
 
@@ -70,7 +71,7 @@ fn read_file(path: &Path) -> Result<Source> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let mut folder = Folder::new(path.parent().unwrap_or(path).to_owned());
     if name == "story.md" {
-        return Ok(saga_markdown::alone(saga_markdown::story_in(&mut folder, "")?));
+        return saga_markdown::alone(|draft| saga_markdown::story_in(&mut folder, "", draft));
     }
     let mut draft = Draft::default();
     for read in [gsd::read_file, bmad::read_file, cc_sessions::read_file] {
@@ -96,7 +97,7 @@ pub fn read_text(text: &str) -> Result<Source> {
     }
     let text = unix_lines(text);
     match yaml::front_matter(&text)? {
-        Some(_) => Ok(saga_markdown::alone(saga_markdown::story(&text, None)?)),
+        Some(_) => saga_markdown::alone(|draft| saga_markdown::story(&text, None, draft)),
         None => Err(unknown_format("this is")),
     }
 }

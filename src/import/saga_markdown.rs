@@ -2,24 +2,40 @@
 
 use serde_json::{Map, Value, json};
 
-use super::fields::{key_list, scalar, take};
-use super::markdown::{Section, labelled, paragraphs, sections};
+use super::draft::{Draft, Item, into_tasks, steps_before};
+use super::fields::{key_list, scalar, take, take_list};
+use super::markdown::{Checkbox, Section, checkboxes, labelled, paragraphs, sections};
 use super::{Folder, Source, slug};
 use crate::error::{Error, Result};
-use crate::schema::{self, Epic, EpicChild, EpicId, PlanStory, Story, StoryId, Task, yaml};
+use crate::schema::TaskStatus::{self, Completed, Pending};
+use crate::schema::{
+    self, Epic, EpicChild, EpicId, LooseDependency, PlanStory, Story, StoryId, Task, TaskId, yaml,
+};
 
-pub fn alone(story: PlanStory) -> Source {
-    Source { stories: vec![story], ..Source::of("saga-markdown") }
+/// A task's keys in the front matter.
+type Entry = Map<String, Value>;
+
+/// The source that is one story.
+pub fn alone(read: impl FnOnce(&mut Draft) -> Result<Option<PlanStory>>) -> Result<Source> {
+    let mut draft = Draft { source: Source::of("saga-markdown"), ..Draft::default() };
+    let stories = Vec::from_iter(read(&mut draft)?);
+    Ok(Source { stories, ..draft.source })
 }
 
 /// The epic in `dir`, and its stories.
-pub fn epic_in(folder: &mut Folder, dir: &str, id: &str) -> Result<(Epic, Vec<PlanStory>)> {
+pub fn epic_in(
+    folder: &mut Folder,
+    dir: &str,
+    id: &str,
+    draft: &mut Draft,
+) -> Result<(Epic, Vec<PlanStory>)> {
     let id = EpicId::new(&slug(id))?;
     let mut stories = Vec::new();
     for name in folder.names(&format!("{dir}/stories"))? {
         let dir = format!("{dir}/stories/{name}/");
-        if folder.has(&format!("{dir}story.md")) {
-            let mut story = story_in(folder, &dir)?;
+        if folder.has(&format!("{dir}story.md"))
+            && let Some(mut story) = story_in(folder, &dir, draft)?
+        {
             story.story.epic = Some(id.clone());
             stories.push(story);
         }
@@ -36,6 +52,10 @@ pub fn epic_in(folder: &mut Folder, dir: &str, id: &str) -> Result<(Epic, Vec<Pl
         let note = folder.text(&format!("{dir}/{name}"))?.unwrap_or_default();
         if name == "execution-order.md" {
             stories.sort_by_key(|s| note.find(&format!("`{}`", s.story.id)).unwrap_or(usize::MAX));
+            draft.note(format!(
+                "`execution-order.md` only sorts the stories of `epic:{id}`; they do not wait for \
+                 each other"
+            ));
         }
         notes.push(note);
     }
@@ -45,15 +65,22 @@ pub fn epic_in(folder: &mut Folder, dir: &str, id: &str) -> Result<(Epic, Vec<Pl
 }
 
 /// The `story.md` in `dir`, with the journal beside it.
-pub fn story_in(folder: &mut Folder, dir: &str) -> Result<PlanStory> {
+pub fn story_in(folder: &mut Folder, dir: &str, draft: &mut Draft) -> Result<Option<PlanStory>> {
     let path = folder.root.join(dir);
     let name = path.file_name().map(|name| name.to_string_lossy());
-    let story = folder.parse(&format!("{dir}story.md"), |text| story(text, name.as_deref()))?;
+    let story =
+        folder.parse(&format!("{dir}story.md"), |text| story(text, name.as_deref(), draft))?;
     let story = story.ok_or_else(|| Error::new("not-found", format!("{dir}story.md is gone")))?;
-    Ok(PlanStory { journal: folder.text(&format!("{dir}journal.md"))?, ..story })
+    let journal = folder.text(&format!("{dir}journal.md"))?;
+    Ok(story.map(|story| PlanStory { journal, ..story }))
 }
 
-pub fn story(text: &str, folder_name: Option<&str>) -> Result<PlanStory> {
+/// `None` for one that is skipped.
+pub fn story(
+    text: &str,
+    folder_name: Option<&str>,
+    draft: &mut Draft,
+) -> Result<Option<PlanStory>> {
     let invalid = |message: &str| Error::new("invalid", message);
     let front =
         yaml::front_matter(text)?.ok_or_else(|| invalid("the story has no front matter"))?;
@@ -66,54 +93,137 @@ pub fn story(text: &str, folder_name: Option<&str>) -> Result<PlanStory> {
     let title = take(&mut header, "title").unwrap_or_else(|| id.clone());
     let mut story = Story::new(StoryId::new(&slug(&id))?, title, "");
     story.epic = take(&mut header, "epic").map(|epic| EpicId::new(&slug(&epic))).transpose()?;
-    // A story's status is derived from its tasks.
-    header.shift_remove("status");
-    let mut listed: Vec<Map<String, Value>> = match header.shift_remove("tasks") {
+    let status = match take(&mut header, "status").map(|word| draft.status(&story.id, &word)) {
+        Some(None) => return Ok(None),
+        status => status.flatten(),
+    };
+    let listed: Vec<Entry> = match header.shift_remove("tasks") {
         None | Some(Value::Null) => Vec::new(),
         Some(tasks) => serde_json::from_value(tasks)
             .map_err(|_| invalid("`tasks` must be a list, each with `id`, `title` and `status`"))?,
     };
 
     let (preamble, parts) = sections(front.body, 2);
-    let (mut description, mut done_when, mut written) = (vec![preamble], Vec::new(), Vec::new());
+    let (mut description, mut done_when, mut written) =
+        (vec![preamble.to_owned()], Vec::new(), Vec::new());
+    let names_tasks = |part: &Section| {
+        part.title.eq_ignore_ascii_case("tasks")
+            && sections(part.body, 3).1.iter().any(|task| task_heading(task.title, &[]).is_some())
+    };
+    let is_checklist = listed.is_empty() && !parts.iter().any(names_tasks);
+    let mut boxes = Vec::new();
     for part in &parts {
         match part.title.to_lowercase().as_str() {
             "acceptance criteria" => done_when.push(part.body),
+            "tasks" if is_checklist => {
+                let (found, rest) = checkboxes(part.body);
+                boxes.extend(found);
+                description.push(rest);
+            }
             "tasks" => {
                 let (introduction, tasks) = sections(part.body, 3);
-                description.push(introduction);
+                description.push(introduction.to_owned());
                 for task in tasks {
                     match task_heading(task.title, &listed) {
                         Some((id, subject)) => written.push((id, subject, task.body)),
-                        None => description.push(task.whole),
+                        None => description.push(task.whole.to_owned()),
                     }
                 }
             }
-            _ => description.push(part.whole),
+            _ => description.push(part.whole.to_owned()),
         }
     }
-    let other_keys = key_list(&header);
-    story.description = paragraphs(description.into_iter().chain([other_keys.as_str()]));
+    description.push(key_list(&header));
+    story.description = paragraphs(description.iter().map(String::as_str));
     story.done_when = Some(paragraphs(done_when)).filter(|text| !text.is_empty());
 
-    for (id, ..) in &written {
+    let tasks = if is_checklist {
+        checklist(&story, boxes, status, draft)?
+    } else {
+        named_tasks(&story.id, listed, &written, status == Some(Completed), draft)?
+    };
+    Ok(Some(PlanStory { story, tasks, journal: None }))
+}
+
+/// A story that has neither boxes nor a status to keep stays without tasks.
+fn checklist(
+    story: &Story,
+    boxes: Vec<Checkbox>,
+    status: Option<TaskStatus>,
+    draft: &mut Draft,
+) -> Result<Vec<Task>> {
+    let mut item = Item::new(&story.id, &story.title, "");
+    item.push_checkboxes(boxes);
+    if let Some(status) = status.filter(|status| *status != Pending || !item.children.is_empty()) {
+        draft.settle_checklist(&mut item, status);
+    }
+    draft.source.checklists.insert(item.id);
+    into_tasks(&mut draft.source, &story.id, item.children)
+}
+
+/// The tasks of the front matter, and those `written` below a heading: id, subject and body.
+fn named_tasks(
+    story: &str,
+    mut listed: Vec<Entry>,
+    written: &[(String, &str, &str)],
+    is_done: bool,
+    draft: &mut Draft,
+) -> Result<Vec<Task>> {
+    for (id, ..) in written {
         if !listed.iter().any(|task| scalar(task.get("id")).as_ref() == Some(id)) {
             listed.push(Map::from_iter([("id".to_owned(), json!(id))]));
         }
     }
-    let mut tasks: Vec<Task> = Vec::new();
+    if is_done && listed.iter().any(|task| scalar(task.get("status")).is_none()) {
+        draft.note(format!("`{story}` is done, so its tasks without a status count as complete"));
+    }
+    let has_own_order = listed.iter().any(|task| task.contains_key("blockedBy"));
+    let (mut tasks, mut dropped) = (Vec::<Task>::new(), Vec::new());
     for mut entry in listed {
-        let id = take(&mut entry, "id").ok_or_else(|| invalid("a task in `tasks` has no `id`"))?;
+        let id = take(&mut entry, "id")
+            .ok_or_else(|| Error::new("invalid", "a task in `tasks` has no `id`"))?;
+        let status = match take(&mut entry, "status") {
+            Some(word) => draft.status(&format!("{story}/{id}"), &word),
+            None => Some(if is_done { Completed } else { Pending }),
+        };
+        let Some(status) = status else {
+            dropped.push(id);
+            continue;
+        };
         let own: Vec<_> = written.iter().filter(|(written, ..)| *written == id).collect();
         let body = paragraphs(own.iter().map(|(_, _, body)| *body));
-        let task =
-            task(&id, entry, own.first().map(|(_, subject, _)| *subject), &body).map_err(|e| {
-                invalid(&format!("task `{id}`: {}", e.message()))
-                    .maybe_help(e.hint().map(Into::into))
-            })?;
-        tasks.push(task.with_blocked_by(tasks.last().map(|before| before.id.clone())));
+        let heading = own.first().map(|(_, subject, _)| *subject);
+        let mut task = task(&id, entry, status, heading, &body).map_err(|e| {
+            Error::new("invalid", format!("task `{id}`: {}", e.message()))
+                .maybe_help(e.hint().map(Into::into))
+        })?;
+        if !has_own_order {
+            let before = steps_before(&tasks, &task, |task| task.status == Completed);
+            task.blocked_by = before.map(|before| before.id.clone()).collect();
+        }
+        tasks.push(task);
     }
-    Ok(PlanStory { story, tasks, journal: None })
+    if is_done && tasks.iter().any(|task| task.status != Completed) {
+        draft.note(format!("`{story}` was done, but has open tasks, so it is open"));
+    }
+    tasks.iter_mut().for_each(|task| loosen(story, task, &dropped, draft));
+    Ok(tasks)
+}
+
+/// Turns a task's waiting for those that were skipped into text.
+fn loosen(story: &str, task: &mut Task, dropped: &[String], draft: &mut Draft) {
+    let reason = "that was not imported";
+    let is_dropped = |blocker: &mut TaskId| dropped.iter().any(|id| id == blocker.as_str());
+    for blocker in task.blocked_by.extract_if(.., is_dropped) {
+        let remark = format!("Waits for `{blocker}`, which saga does not enforce: {reason}.");
+        task.description = paragraphs([&*task.description, &remark]);
+        draft.source.loose.push(LooseDependency {
+            ref_: format!("{story}/{}", task.id),
+            waits_for: blocker.to_string(),
+            reason: reason.to_owned(),
+            finished: task.status == Completed,
+        });
+    }
 }
 
 /// A title is plain text, in which YAML would take ` #12` for a comment and `1.10` for a number.
@@ -134,12 +244,12 @@ fn quote_titles(yaml: &str) -> String {
 }
 
 /// The id and the subject in a heading such as `t1: Subject`, `T1 - Subject` or `Task 1. Subject`.
-fn task_heading<'a>(title: &'a str, listed: &[Map<String, Value>]) -> Option<(String, &'a str)> {
+fn task_heading<'a>(title: &'a str, listed: &[Entry]) -> Option<(String, &'a str)> {
     let cuts =
         [":", " - ", " – ", " — ", ". "].into_iter().filter_map(|mark| title.split_once(mark));
     let (label, subject) = cuts.min_by_key(|(label, _)| label.len()).unwrap_or((title, ""));
     let (label, subject) = (label.trim(), subject.trim());
-    let field = |task: &Map<String, Value>, key: &str| scalar(task.get(key)).unwrap_or_default();
+    let field = |task: &Entry, key: &str| scalar(task.get(key)).unwrap_or_default();
     let number = label.to_lowercase().trim_start_matches("task").trim().parse::<usize>().ok();
     let known = (listed.iter().find(|task| field(task, "id").eq_ignore_ascii_case(label)))
         .or_else(|| {
@@ -155,13 +265,15 @@ fn task_heading<'a>(title: &'a str, listed: &[Map<String, Value>]) -> Option<(St
 
 fn task(
     id: &str,
-    mut entry: Map<String, Value>,
+    mut entry: Entry,
+    status: TaskStatus,
     heading: Option<&str>,
     body: &str,
 ) -> Result<Task> {
     let heading = heading.filter(|heading| !heading.is_empty());
     let subject = take(&mut entry, "title").or(heading.map(str::to_owned)).unwrap_or(id.to_owned());
-    let status = take(&mut entry, "status").unwrap_or("pending".to_owned());
+    let blockers = take_list(&mut entry, "blockedBy");
+    let blockers: Vec<_> = blockers.iter().filter_map(|id| scalar(Some(id))).collect();
     let (text, parts) = labelled(body, &["Guidance", "References", "Avoid", "Done when"]);
     let is = |part: &Section, label: &str| part.title.eq_ignore_ascii_case(label);
     let field = |label: &str| paragraphs(parts.iter().filter(|p| is(p, label)).map(|p| p.body));
@@ -174,7 +286,7 @@ fn task(
         "subject": subject,
         "description": paragraphs(description.chain([other_keys.as_str()])),
         "status": status,
-        "blockedBy": [],
+        "blockedBy": blockers,
     });
     let mut task: Task = schema::load_value(value, &|_| None)?.value;
     task.guidance = Some(field("Guidance")).filter(|text| !text.is_empty());
@@ -184,7 +296,7 @@ fn task(
 
 #[cfg(test)]
 mod tests {
-    use super::story;
+    use super::{Draft, story};
 
     #[test]
     fn headings_find_their_tasks_however_they_are_numbered_and_titles_stay_whole() {
@@ -193,7 +305,7 @@ mod tests {
             let text = format!(
                 "---\n{front}\n---\n## Tasks\n### {heading}\n**Guidance:** Mind the gap.\n"
             );
-            let read = story(&text, None).unwrap();
+            let read = story(&text, None, &mut Draft::default()).unwrap().unwrap();
             assert_eq!(read.story.title, "Fix issue #12: soon");
             let tasks: Vec<_> =
                 read.tasks.iter().map(|t| (&*t.subject, t.guidance.as_deref())).collect();

@@ -1,6 +1,6 @@
 //! A SAGA project in the JSON layout, the old Markdown layout, or both at once.
 
-use super::{Folder, Source, saga_markdown};
+use super::{Draft, Folder, Source, saga_markdown};
 use crate::error::{Error, Result};
 use crate::schema::PlanStory;
 use crate::store::parse_plan_file;
@@ -19,17 +19,20 @@ pub fn read(folder: &mut Folder) -> Result<Source> {
         source.epics.extend(folder.parse(&format!("{top}epics/{id}.json"), parse)?);
     }
     let json = (source.epics.len(), source.stories.len());
+    let mut draft = Draft { source, ..Draft::default() };
     for name in &epics {
         let dir = format!("{top}epics/{name}");
         if folder.has(&format!("{dir}/epic.md")) || folder.has(&format!("{dir}/stories")) {
-            let (epic, stories) = saga_markdown::epic_in(folder, &dir, name)?;
-            add_markdown(&mut source, json, epic, stories);
+            let (epic, stories) = saga_markdown::epic_in(folder, &dir, name, &mut draft)?;
+            add_markdown(&mut draft.source, json, epic, stories);
         }
     }
     if folder.has("story.md") {
-        source.stories.push(saga_markdown::story_in(folder, "")?);
+        let story = saga_markdown::story_in(folder, "", &mut draft)?;
+        draft.source.stories.extend(story);
     }
-    if source.epics.is_empty() && source.stories.is_empty() {
+    let source = draft.source;
+    if source.epics.is_empty() && source.stories.is_empty() && source.skipped.is_empty() {
         if folder.locate(".beads").is_some() {
             return Err(Error::new("not-found", "`.beads` has no issues.jsonl")
                 .help("write one with `bd export -o .beads/issues.jsonl`"));

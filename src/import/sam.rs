@@ -138,7 +138,7 @@ fn add_stories(artifacts: &[Artifact], draft: &mut Draft) {
     epic.children.push(Item::filler(
         "sam-tasks",
         "Tasks from SAM",
-        "Those that are related to no plan.",
+        "Imported from SAM: the tasks that are related to no plan",
     ));
     for task in of_type(ArtifactType::Task) {
         let own = task.header.related_artifacts.iter().find_map(|id| numbers.get(id.as_str()));

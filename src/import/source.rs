@@ -17,6 +17,8 @@ pub struct Source {
     pub gates: HashMap<String, String>,
     /// What the model needs, but is no record of the source: the one task of a bare issue, say.
     pub fillers: HashSet<String>,
+    /// The stories whose tasks were checkboxes, in a source that is not converted.
+    pub checklists: HashSet<String>,
     pub skipped: Vec<ImportSkip>,
     pub loose: Vec<LooseDependency>,
     /// What was changed on the way.

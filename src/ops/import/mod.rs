@@ -1,12 +1,13 @@
 //! `saga import`: all or nothing, repeatable, and never over a local change.
 
 mod files;
+mod matching;
 mod tally;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
-use tally::{ARCHIVED, Kind, Tally};
+use tally::{ARCHIVED, Kind, MISMATCH, Tally};
 
 use super::Context;
 use super::edit::refuse_new;
@@ -15,7 +16,8 @@ use crate::error::{Error, Result};
 use crate::import::{self, Source};
 use crate::plan::{EpicOutline, Plan, StoryOutline, TaskOutline, faults, layout};
 use crate::schema::{
-    Epic, EpicChild, EpicId, ImportReply, ImportRequest, PlanStory, Story, StoryId, Task,
+    Epic, EpicChild, EpicId, ImportReply, ImportRequest, LooseDependency, PlanStory, Story,
+    StoryId, Task,
 };
 use crate::store::{Edit, PlanFile, Scope, parse_plan_file};
 
@@ -40,6 +42,8 @@ pub fn import(context: &Context, request: ImportRequest) -> Result<ImportReply> 
         edit,
         tally: Tally::of(&mut source, dry_run),
         gates: std::mem::take(&mut source.gates),
+        is_converted: source.is_converted,
+        checklists: std::mem::take(&mut source.checklists),
         with_verify,
         unused_gates: 0,
         added: Vec::new(),
@@ -83,6 +87,9 @@ struct Merge<'a> {
     tally: Tally,
     /// See `Source::gates`.
     gates: HashMap<String, String>,
+    is_converted: bool,
+    /// See `Source::checklists`.
+    checklists: HashSet<String>,
     with_verify: bool,
     unused_gates: usize,
     /// The stories that are new here, each with the epic that it names.
@@ -129,15 +136,20 @@ impl Merge<'_> {
         self.tally.reply.refs.push(id.to_owned());
         let local = self.local::<Story>(&layout::story_file(id), id)?;
         let mut outline = StoryOutline::named(id);
-        if self.tally.compare(Kind::Story, id, local.map(|local| local == story)) {
+        if self.tally.compare(Kind::Story, id, local.as_ref().map(|local| *local == story)) {
             self.edit.put(layout::story_file(id), &story)?;
             self.added.push((story.id.clone(), story.epic.clone()));
         } else {
             outline = self.plan.story(id).cloned().unwrap_or(outline);
         }
         let known_faults: Vec<_> = faults::of_story(&outline);
+        let mut takes_tasks = true;
+        if let Some(local) = &local {
+            self.refuse_stranger(local, &outline, &story, &tasks)?;
+            takes_tasks = self.make_room(&mut outline, &tasks)?;
+        }
         for task in tasks {
-            outline.tasks.extend(self.task(id, task)?);
+            outline.tasks.extend(self.task(id, task, takes_tasks)?);
         }
         outline.arrange();
         refuse_new(known_faults, faults::of_story(&outline))
@@ -155,9 +167,13 @@ impl Merge<'_> {
     }
 
     /// Returns the task if it is new here.
-    fn task(&mut self, story: &str, task: Task) -> Result<Option<TaskOutline>> {
+    fn task(&mut self, story: &str, task: Task, may_add: bool) -> Result<Option<TaskOutline>> {
         let name = format!("{story}/{}", task.id);
         let local = self.local::<Task>(&layout::task_file(story, &task.id), &task.id)?;
+        if local.is_none() && !may_add {
+            self.tally.count(Kind::Task, &name, MISMATCH);
+            return Ok(None);
+        }
         let gated =
             self.gates.remove(&name).map(|gate| Task { verify: Some(gate), ..task.clone() });
         let is_untouched = local.as_ref().is_none_or(|local| *local == task);
@@ -223,7 +239,25 @@ impl Merge<'_> {
             }
             self.edit.put_epic(epic)?;
         }
+        self.report_lost_waits(source, &written);
         Ok(())
+    }
+
+    /// A story that was here keeps its epic and its blockers, whatever the source says now.
+    fn report_lost_waits(&mut self, source: &Source, written: &BTreeMap<String, Epic>) {
+        let before = self.plan.epics.iter().flat_map(|epic| &epic.children);
+        let held: HashSet<_> = (before.chain(written.values().flat_map(|epic| &epic.children)))
+            .flat_map(|child| child.blocked_by.iter().map(move |blocker| (&child.id, blocker)))
+            .collect();
+        for child in source.epics.iter().flat_map(|epic| &epic.children) {
+            let lost = child.blocked_by.iter().filter(|id| !held.contains(&(&child.id, *id)));
+            self.tally.reply.loose_dependencies.extend(lost.map(|blocker| LooseDependency {
+                ref_: child.id.to_string(),
+                waits_for: blocker.to_string(),
+                reason: "the source has this dependency, but the epics here are kept".to_owned(),
+                finished: self.plan.story(&child.id).is_some_and(StoryOutline::is_complete),
+            }));
+        }
     }
 
     /// A new story joins its epic, also one that was here before.

@@ -24,6 +24,7 @@ pub enum Outcome {
 
 pub const DIFFERS: Outcome =
     Outcome::Skipped("changed here or in the source since an earlier import");
+pub const MISMATCH: Outcome = Outcome::Skipped("its story has other tasks here");
 pub const ARCHIVED: Outcome = Outcome::Skipped("archived here");
 
 pub struct Tally {

@@ -37,6 +37,7 @@ fn beads_keep_their_hierarchy_and_report_what_cannot_be_held() {
         "cf-e1-1/work completed Menu",
         "cf-e1-2/cf-7<cf-e1.2.1 pending Remove a dish",
         "cf-e1-2/cf-e1.2.1 in_progress Add a dish",
+        "cf-e1-2/finish<cf-e1.2.1<cf-7 pending Finish: Cart",
         "epic:beads cf-9 cf-8<cf-9 cf-10",
         "epic:cf-e1 cf-e1-1 cf-e1-2<cf-e1-1",
     ];
@@ -75,6 +76,91 @@ fn a_cycle_is_opened_and_a_wait_across_stories_passes_to_the_stories() {
         .says("close a cycle")
         .says("in their place");
     assert!(outline(&sandbox).contains(&"epic:beads a b<a c<b".to_owned()));
+}
+
+#[test]
+fn a_closed_issue_that_reopens_and_a_conditional_wait_are_reported() {
+    let edge = json!({"depends_on_id": "a", "type": "conditional-blocks"});
+    let rows = [
+        json!({"id": "a", "title": "A", "status": "closed"}),
+        json!({"id": "a.1", "title": "Part"}),
+        json!({"id": "b", "title": "B", "dependencies": [edge]}),
+    ];
+    let sandbox = Sandbox::new();
+    sandbox
+        .saga_with_input(&["import", "-"], rows.map(|row| format!("{row}\n")).concat())
+        .ok()
+        .says("`a` was closed, but has open children")
+        .says("`b` waits for `a` only in its text: it is to run only if that fails");
+    assert_eq!(outline(&sandbox), ["a/a.1 pending Part", "b/work pending B", "epic:beads a b"]);
+}
+
+#[test]
+fn a_numbered_file_that_is_no_task_makes_no_task_list() {
+    let sandbox = beside("beads");
+    sandbox.write("../beads/404.json", r#"{"error": "Not found"}"#);
+    assert_eq!(import(&sandbox, "../beads")["format"], "beads");
+}
+
+#[test]
+fn a_ticked_box_does_not_break_the_written_order() {
+    let sandbox = Sandbox::new();
+    sandbox.write("../old/sessions/tasks/a.md", "# A\n\n- [ ] One\n- [x] Two\n- [ ] Three\n");
+    import(&sandbox, "../old");
+    assert_eq!(outline(&sandbox)[2], "a/t3<t1<t2 pending Three");
+}
+
+#[test]
+fn bmad_reads_a_status_past_comments_and_names_what_it_cannot_read() {
+    let sandbox = Sandbox::new();
+    for (name, text) in [
+        ("1-1-a", "# Story 1.1: A\n\nStatus: ✅\n"),
+        ("1-2-b", "# Story 1.2: B\n\nStatus: 🚧\n"),
+        ("1-3-c", "# Story 1.3: C\n\n## Status\n\n<!-- Draft,\nor Done -->\nDone\n"),
+        ("1-4-d", "# D\n\nText.\n"),
+        ("2025-01-02-minutes", "# Minutes\n"),
+    ] {
+        sandbox.write(&format!("../old/docs/stories/{name}.md"), text);
+    }
+    for path in ["../old", "../old/docs/stories"] {
+        let notes = import(&sandbox, path)["notes"].to_string();
+        assert!(notes.contains("`1-2-b` was `🚧`"), "{notes}");
+        assert!(notes.contains("1-4-d.md` is numbered like a story"), "{notes}");
+        assert!(!notes.contains("minutes.md` is numbered"), "{notes}");
+    }
+    let expected = ["1-1-a/work completed A", "1-2-b/work pending B", "1-3-c/work completed C"];
+    assert_eq!(outline(&sandbox)[..3], expected);
+}
+
+#[test]
+fn a_markdown_story_keeps_its_status_its_boxes_and_its_blockers() {
+    let boxes = "## Tasks\n\n- [x] One\n- [ ] Two\n";
+    let cases: [(&str, &str, &[&str], &str); 7] = [
+        ("status: completed", "## Tasks\n### t1: One\n", &["t1 completed One"], "without a status"),
+        ("status: done\ntasks: [{id: a, status: open}]", "", &["a pending a"], "has open tasks"),
+        ("status: done", "", &["work completed s"], "1 task"),
+        ("status: ready", boxes, &["t1 completed One", "t2<t1 pending Two"], "2 tasks"),
+        ("status: done", boxes, &["t1 completed One", "t2<t1 completed Two"], "unticked boxes"),
+        (
+            "tasks: [{id: a, status: blocked}, {id: b, status: done}, {id: c}]",
+            "",
+            &["a pending a", "b<a completed b", "c<a<b pending c"],
+            "`s/a` was `blocked`",
+        ),
+        (
+            "tasks: [{id: a, blockedBy: [b, c]}, {id: b}, {id: c, status: cancelled}]",
+            "",
+            &["a<b pending a", "b pending b"],
+            "`s/a` waits for `c` only in its text",
+        ),
+    ];
+    for (front, body, tasks, said) in cases {
+        let sandbox = Sandbox::new();
+        let text = format!("---\nid: s\n{front}\n---\n{body}");
+        sandbox.saga_with_input(&["import", "-"], text).ok().says(said);
+        let expected: Vec<_> = tasks.iter().map(|task| format!("s/{task}")).collect();
+        assert_eq!(outline(&sandbox), expected, "{front}");
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{files, json, saga, task_commits};
+use super::{files, json, ready, saga, task_commits};
 use crate::support::{Ran, Sandbox, WRITE_FILE};
 
 fn shared(path: &str) -> PathBuf {
@@ -75,6 +75,18 @@ fn the_markdown_project_imports_with_every_line() {
             assert!(kept.contains(line.trim()), "{} lost {line:?}", path.display());
         }
     }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_markdown_project_keeps_its_order_past_completed_tasks() {
+    let sandbox = Sandbox::new();
+    Ran::of(sandbox.saga_command(&["import"]).arg(shared("corpus/saga-markdown")))
+        .ok()
+        .says("`execution-order.md` only sorts");
+    let mut ready = ready(&sandbox);
+    ready.retain(|task| task.starts_with("dashboard-adaptation/"));
+    assert_eq!(ready, ["dashboard-adaptation/t3"]);
 }
 
 #[test]
