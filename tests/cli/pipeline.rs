@@ -145,7 +145,7 @@ fn a_pipeline_that_is_killed_in_each_stage_resumes_there() {
 fn a_rejected_plan_goes_back_to_the_planner_and_is_shown_again() {
     let sandbox = start(&["--short"]);
     run(&sandbox).exits(3);
-    sandbox.saga(&["run", "greeting", "--exec", "touch greet.sh"]).exits(3).says("Accept it?");
+    sandbox.saga(&["run", "greeting", "--exec", "touch greet.sh"]).exits(3).says("hello-planning");
     assert!(!sandbox.dir.join("gate-ran").exists());
     resolve(&sandbox, &["--reject", "--answer", "Call it hello"]);
 

@@ -13,7 +13,9 @@ fn three_clones_land_thirty_stories_through_a_kill_a_pause_and_a_restart() {
         ids.iter().zip(&earlier).map(|(id, after)| (&**id, &after[..], &["a", "b"][..])).collect();
     let fleet = Fleet::new(&stories);
     // Each of the two is caught in a story's second task.
-    let caught = r#"if [ $SAGA_TASK_ID = b ] && [ -e "$SCRATCH/catch" ]; then touch "$SCRATCH/$CLONE-caught"; await go; fi"#;
+    let caught = r#"if [ $SAGA_TASK_ID = b ] && [ -e "$SCRATCH/catch" ]; then
+        echo $SAGA_STORY_ID >> "$SCRATCH/$CLONE-at"; touch "$SCRATCH/$CLONE-caught"; await go
+    fi"#;
     let [killed, paused, steady] = [("killed", caught), ("paused", caught), ("steady", "")]
         .map(|(clone, first)| fleet.start(clone, &["-j", "2"], first));
 
@@ -23,9 +25,14 @@ fn three_clones_land_thirty_stories_through_a_kill_a_pause_and_a_restart() {
     killed.signal("KILL");
     fleet.awaited("paused-caught");
     paused.signal("STOP");
+    let story = fleet.sandbox.scratch("paused-at").lines().next().unwrap().to_owned();
+    let holder =
+        format!("SELECT holder FROM saga.leases WHERE name = 'lease.{story}' AND expires > now()");
+    let sleeper = fleet.server.sql(&holder);
     fleet.mark("go");
-    let lease = "SELECT count(*) FROM saga.leases WHERE name LIKE 'runs/%' AND expires > now()";
-    wait_until("two leases have expired", || fleet.server.sql(lease) == "1");
+    wait_until("its lease has expired", || {
+        sleeper.is_empty() || fleet.server.sql(&holder) != sleeper
+    });
     paused.signal("CONT");
     wait_until("the sleeper knows", || paused.said().contains("longer than its lease"));
     fleet.server.restart();
