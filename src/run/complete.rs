@@ -4,11 +4,12 @@ use super::snapshot::{Draft, Snapshot};
 use super::{Event, Workspace};
 use crate::briefing::{code_block, journal_entry, last_lines};
 use crate::error::{Error, Result};
-use crate::git::{message, short};
+use crate::git::{Index, message, short};
 use crate::plan::{Hold, layout};
 use crate::schema::{self, Config, Failure, StoryRun, Task, TaskStatus};
 use crate::state::Turn;
 use crate::store::Definitions;
+use crate::sys::Lock;
 
 /// Whether the agent can still be writing to the worktree.
 #[derive(Clone, Copy, PartialEq)]
@@ -133,6 +134,10 @@ impl Workspace<'_> {
             if gates.is_empty() {
                 return Ok(Ok(snapshot));
             }
+            if agent == Agent::Gone {
+                let tree = snapshot.index.write_tree()?;
+                self.update(|record| record.gated = Some(tree))?;
+            }
             let mut verdicts =
                 gates.iter().map(|gate| self.run_gate(gate, task, config).transpose());
             let failure = verdicts.find_map(|failure| failure);
@@ -141,6 +146,7 @@ impl Workspace<'_> {
             // With the agent gone, whatever differs now is the gate's own litter.
             if agent == Agent::Gone {
                 snapshot.index.discard(&dirt)?;
+                self.update(|record| record.gated = None)?;
             }
             if let Some(failure) = failure {
                 return Ok(Err(failure?));
@@ -155,6 +161,27 @@ impl Workspace<'_> {
             output: "Stop whatever writes to this folder, or have git ignore its output."
                 .to_owned(),
         }))
+    }
+
+    /// Takes out what a gate wrote before its worker was killed, which would pass for the agent's work.
+    pub(super) fn clear_killed_gate(&self, record: &StoryRun) -> Result<()> {
+        let Some(tree) = &record.gated else { return Ok(()) };
+        drop(Lock::exclusive(&self.project.state.processes_lock(&self.story))?);
+        // A person who has committed there since has seen the files.
+        if let Some((worktree, tip)) = self.find_worktree().zip(record.tip.as_ref())
+            && worktree.head()?.as_ref() == Some(tip)
+            && self.repo.resolve(&format!("{tree}^{{tree}}"))?.is_some()
+        {
+            let index = Index::snapshot(self.repo, &worktree)?;
+            let litter = self.repo.changes(tree, &index.write_tree()?)?;
+            if let Some(first) = litter.first() {
+                let (name, kept) = (first.name(), self.take_back(&index, tip, &litter)?);
+                self.say(Event::Warning(format!(
+                    "undid what changed since a gate was cut short, such as {name} (kept as {kept})"
+                )))?;
+            }
+        }
+        self.update(|record| record.gated = None)
     }
 
     /// Counts a failed attempt, and keeps its cause for the next prompt and the journal.

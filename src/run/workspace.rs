@@ -189,6 +189,7 @@ impl<'a> Workspace<'a> {
     pub fn clear_dead_worker(&self) -> Result<()> {
         let state = &self.project.state;
         let Some(record) = state.get::<StoryRun>(&self.story)? else { return Ok(()) };
+        self.clear_killed_gate(&record)?;
         if !record.unsettled {
             return Ok(());
         }

@@ -225,6 +225,24 @@ fn a_run_killed_at_any_point_ends_whole_when_run_again() {
     assert!(failed.is_empty(), "{} of {} kills did harm: {failed:?}", failed.len(), kills.len());
 }
 
+#[test]
+fn what_a_killed_gate_wrote_is_not_committed() {
+    let sandbox = one_story();
+    let gate = format!(
+        "{AWAIT}\n[ -e \"$SCRATCH/gate\" ] || {{ touch litter; echo > \"$SCRATCH/gate\"; await never; }}"
+    );
+    sandbox.configure(json!({"verify": [gate]}));
+    let mut killed = sandbox
+        .saga_command(&["run", "s", "--exec", &agent("")])
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    awaited(&sandbox, "gate");
+    killed.kill().and_then(|()| killed.wait()).unwrap();
+    run(&sandbox, &["s"], "").ok().says("such as litter (kept as refs/saga/undone/s/");
+    assert!(exists(&sandbox, "s-t.txt") && !exists(&sandbox, "litter"));
+}
+
 /// Kills a run of one story when the move of `main` reaches this state.
 fn killed_while_landing(state: &str) -> Sandbox {
     let sandbox = one_story();
