@@ -93,16 +93,9 @@ fn choose_option(checkpoint: &mut Checkpoint) -> Result<()> {
 /// In a fleet the story's next worker carries the answer out, on whichever machine that is.
 fn leave_for_worker(context: &Context, answered: &Checkpoint) -> Result<bool> {
     let (project, story) = (&context.project, StoryId::new(answered.story())?);
-    let has_landed = || {
-        Ok::<_, Error>(
-            project.has_story(&story)
-                && project
-                    .plan(Scope::Story(&story))?
-                    .story(&story)
-                    .is_some_and(|story| story.landed),
-        )
-    };
-    if !project.state.is_coordinated() || has_landed()? {
+    if !project.state.is_coordinated()
+        || (project.has_story(&story) && project.has_landed(&story)?)
+    {
         return Ok(false);
     }
     project.state.update_handover(&story, |handover| {

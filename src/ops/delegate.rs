@@ -6,7 +6,8 @@ use crate::git::{Commit, Index};
 use crate::plan::{Target, layout};
 use crate::run::{Run, Selection};
 use crate::schema::{
-    DiffReply, DiffRequest, LandMode, LandRequest, Outcome, RunReply, RunRequest, StoryId, StoryRun,
+    DiffReply, DiffRequest, Handover, LandMode, LandRequest, Outcome, RunReply, RunRequest,
+    StoryId, StoryRun,
 };
 use crate::store::Scope;
 use crate::sys::{self, signal};
@@ -83,7 +84,7 @@ pub fn diff(context: &Context, request: DiffRequest) -> Result<DiffReply> {
         uncommitted: Vec::new(),
     };
     let Some(progress) = project.progress_of(&story)? else {
-        return super::refuse_if_elsewhere(context, &story).map(|()| reply);
+        return refuse_if_elsewhere(context, &story).map(|()| reply);
     };
     let base_tip = space.base_tip(&reply.base)?;
     reply.commits =
@@ -112,4 +113,20 @@ pub fn diff(context: &Context, request: DiffRequest) -> Result<DiffReply> {
     ]);
     reply.diff = String::from_utf8_lossy(&diff.bytes()?).into_owned();
     Ok(reply)
+}
+
+/// For a story with no branch in this clone: an error if it is under way in another.
+fn refuse_if_elsewhere(context: &Context, story: &StoryId) -> Result<()> {
+    let Some(Handover { run: Some(run), worker, .. }) = context.project.state.get(story)? else {
+        return Ok(());
+    };
+    if run.tip.is_none() {
+        return Ok(());
+    }
+    let machine = worker.and_then(|worker| worker.machine).unwrap_or_default();
+    Err(Error::not_yet(
+        "elsewhere",
+        format!("story `{story}` is under way in another clone, on {machine}"),
+    )
+    .help(format!("run this there; `git fetch` brings what it has pushed as story/{story}")))
 }

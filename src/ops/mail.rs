@@ -11,7 +11,6 @@ use crate::schema::{
     MessageReply, MessageType,
 };
 use crate::state::{BROADCAST, Draft, Wanted};
-use crate::store::Scope;
 use crate::sys;
 
 pub fn send(context: &Context, request: MailSendRequest) -> Result<MessageReply> {
@@ -136,7 +135,8 @@ fn alias(context: &Context) -> Option<String> {
 fn warn_if_unheard(context: &Context, to: &str) -> Result<()> {
     let project = &context.project;
     let warning = match project.has_story(to) {
-        true => (project.plan(Scope::Story(to))?.story(to).is_some_and(|story| story.landed))
+        true => project
+            .has_landed(to)?
             .then(|| format!("story `{to}` has landed, so no worker will read this")),
         false if to.len() > 3 && !project.mail().dir()?.join("outbox").join(to).exists() => {
             let hint = project.no_story(to).hint().map(str::to_owned);

@@ -38,7 +38,7 @@ use std::path::Path;
 use crate::error::{Error, Result};
 use crate::policy::Mode;
 use crate::run::{Reporter, WORKER_VARIABLE, Workspace};
-use crate::schema::{Handover, StoryId, WorkerRecord};
+use crate::schema::{StoryId, WorkerRecord};
 use crate::state::HUMAN;
 pub use crate::state::postgres::setting::choose as choose_coordinator;
 use crate::store::{Edit, Project};
@@ -178,22 +178,6 @@ fn not_allowed(action: &str) -> Error {
 fn forbidden(mode: &Mode, action: &str) -> Error {
     Error::new("not-allowed", format!("an agent in {} mode cannot {action}", mode.name))
         .help("only a person can switch the mode")
-}
-
-/// An error if the story is under way in a fleet, and this clone does not have its branch.
-fn refuse_if_elsewhere(context: &Context, story: &StoryId) -> Result<()> {
-    let Some(Handover { run: Some(run), worker, .. }) = context.project.state.get(story)? else {
-        return Ok(());
-    };
-    if run.tip.is_none() || context.project.progress_of(story)?.is_some() {
-        return Ok(());
-    }
-    let machine = worker.and_then(|worker| worker.machine).unwrap_or_default();
-    Err(Error::not_yet(
-        "elsewhere",
-        format!("story `{story}` is under way in another clone, on {machine}"),
-    )
-    .help(format!("run this there; `git fetch` brings what it has pushed as story/{story}")))
 }
 
 fn busy(story: &str) -> Error {

@@ -97,9 +97,10 @@ pub fn reopen(context: &Context, request: TaskRequest) -> Result<TaskReply> {
     if outline.worker.is_some() {
         return Err(busy(&story));
     }
+    let is_complete = outline.task(&id).is_some_and(|task| task.is_complete());
     let shared = project.state.get::<Handover>(&story)?.and_then(|handover| handover.run);
     if shared.is_some_and(|run| run.completed.contains(&id))
-        && outline.task(&id).is_some_and(|task| task.is_complete())
+        && is_complete
         && project.task(&story, &id)?.status != TaskStatus::Completed
     {
         return Err(Error::not_yet(
@@ -108,7 +109,6 @@ pub fn reopen(context: &Context, request: TaskRequest) -> Result<TaskReply> {
         )
         .help("reopen the task once the story has landed and you have pulled, or add a task now"));
     }
-    let is_complete = outline.task(&id).is_some_and(|task| task.is_complete());
     if is_complete
         && !outline.has_branch
         && project.task(&story, &id)?.status != TaskStatus::Completed

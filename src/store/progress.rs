@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::Project;
 use super::files::parse;
+use super::{Project, Scope};
 use crate::error::Result;
 use crate::git::{Repo, message};
 use crate::plan::{Plan, StoryOutline, layout, merge};
@@ -82,10 +82,7 @@ impl Project {
             complete(story, &progress.completed);
         }
         story.worker = self.state.here().live_worker(&story.id)?.map(Box::new);
-        let active = record.and_then(|record| record.active).filter(|_| story.worker.is_some());
-        if let Some(task) = active.and_then(|id| story.task_mut(&id)).filter(|t| !t.is_complete()) {
-            task.status = TaskStatus::InProgress;
-        }
+        mark_active(story, record.and_then(|record| record.active));
         Ok(())
     }
 
@@ -120,26 +117,22 @@ impl Project {
                 complete(story, &run.completed);
                 story.landed = run.landed.is_some() && story.is_complete();
             }
-            let active = run.active.filter(|_| story.worker.is_some());
-            if let Some(task) =
-                active.and_then(|id| story.task_mut(&id)).filter(|t| !t.is_complete())
-            {
-                task.status = TaskStatus::InProgress;
-            }
+            mark_active(story, run.active);
         }
         Ok(())
+    }
+
+    pub fn has_landed(&self, story: &str) -> Result<bool> {
+        Ok(self.plan(Scope::Story(story))?.story(story).is_some_and(|story| story.landed))
     }
 
     /// Whether the main checkout's history holds the story's landing, and so its files can be believed.
     pub fn has_landing_of(&self, record: &StoryRun) -> Result<bool> {
         let repo = self.repo()?;
-        let Some(landing) = record.landed.as_ref().map(|commit| format!("{commit}^{{commit}}"))
-        else {
-            return Ok(false);
-        };
-        Ok(repo.resolve(&landing)?.is_some()
+        let Some(landing) = &record.landed else { return Ok(false) };
+        Ok(repo.has_commit(landing)?
             && repo.main.head()?.is_some()
-            && repo.is_ancestor(&landing, "HEAD")?)
+            && repo.is_ancestor(landing, "HEAD")?)
     }
 
     /// The branch as far as saga trusts it, given the story's record and the branch's real `head`.
@@ -220,5 +213,13 @@ fn complete(story: &mut StoryOutline, tasks: &[String]) {
         if let Some(task) = story.task_mut(id) {
             task.status = TaskStatus::Completed;
         }
+    }
+}
+
+/// A record's active task is in progress only while the story has a live worker.
+fn mark_active(story: &mut StoryOutline, task: Option<String>) {
+    let active = task.filter(|_| story.worker.is_some());
+    if let Some(task) = active.and_then(|id| story.task_mut(&id)).filter(|t| !t.is_complete()) {
+        task.status = TaskStatus::InProgress;
     }
 }

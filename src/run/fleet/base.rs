@@ -8,8 +8,8 @@ use crate::git::{Files, Push, Remote, branch_ref, short};
 use crate::plan::layout;
 use crate::run::{Event, Workspace};
 
-impl Workspace<'_> {
-    pub(super) fn fleet_remote(&self, base: &str) -> Result<Remote<'_>> {
+impl<'a> Workspace<'a> {
+    pub(super) fn fleet_remote(&self, base: &str) -> Result<Remote<'a>> {
         self.repo.remote(Some(base), "a coordinator")
     }
 

@@ -24,6 +24,8 @@ pub struct Seat<'a> {
     remote: Remote<'a>,
     clone: String,
     worker: String,
+    /// Made once, since that takes a validation and `publish` is called at every tick.
+    blank: StoryRun,
     fence: RefCell<Option<Fence>>,
     published: RefCell<Option<StoryRun>>,
     /// The size of the log when its end was last shared, and when that was.
@@ -41,6 +43,10 @@ impl Seat<'_> {
         push(self.fence.borrow_mut().as_mut().ok_or_else(lease_lost)?).map_err(of_this_clone)
     }
 
+    fn is_from_here(&self, handover: &Handover) -> bool {
+        handover.clone.as_ref().is_none_or(|clone| *clone == self.clone)
+    }
+
     fn is_newest(&self, handover: &Handover) -> bool {
         handover.worker.as_ref().is_some_and(|worker| worker.name == self.worker)
     }
@@ -55,11 +61,9 @@ impl<'a> Workspace<'a> {
         worker: &WorkerRecord,
         base: Option<&str>,
     ) -> Result<()> {
-        let (state, repo, Some(base)) = (&self.project.state, self.repo, base) else {
-            return Ok(());
-        };
-        let (remote, clone) = (repo.remote(Some(base), "a coordinator")?, clone_id(repo)?);
-        state.update_handover(&self.story, |handover| {
+        let Some(base) = base else { return Ok(()) };
+        let (remote, clone) = (self.fleet_remote(base)?, clone_id(self.repo)?);
+        self.project.state.update_handover(&self.story, |handover| {
             lease.confirm()?;
             if let Some(run) =
                 handover.run.as_ref().filter(|run| run.tip.is_some() && run.base != base)
@@ -77,6 +81,7 @@ impl<'a> Workspace<'a> {
             remote,
             clone,
             worker: worker.name.clone(),
+            blank: StoryRun::blank(&self.story, base)?,
             fence: RefCell::default(),
             published: RefCell::default(),
             tail: Cell::new((0, Instant::now())),
@@ -87,8 +92,8 @@ impl<'a> Workspace<'a> {
     /// Whether no other clone has worked on the story since this one.
     pub(in crate::run) fn was_last_here(&self) -> Result<bool> {
         let Some(seat) = &self.seat else { return Ok(true) };
-        let last = self.project.state.get::<Handover>(&self.story)?.and_then(|found| found.clone);
-        Ok(last.is_none_or(|clone| clone == seat.clone))
+        let handover = self.project.state.get::<Handover>(&self.story)?;
+        Ok(handover.is_none_or(|handover| seat.is_from_here(&handover)))
     }
 
     /// Shuts out the last worker, and brings the base and the story's branch to where it left them.
@@ -105,7 +110,7 @@ impl<'a> Workspace<'a> {
         let Some(handover) = self.project.state.get::<Handover>(&self.story)? else {
             return Ok(());
         };
-        let is_from_here = handover.clone.as_ref().is_none_or(|clone| *clone == seat.clone);
+        let is_from_here = seat.is_from_here(&handover);
         let head = self.repo.branch_tip(&self.branch())?;
         let is_head_current = match (&work, &head) {
             (Some(work), Some(head)) => {
@@ -152,7 +157,7 @@ impl<'a> Workspace<'a> {
 
     /// Takes the fleet's record, and makes the branch at `work`.
     fn adopt(&self, seat: &Seat, theirs: Option<StoryRun>, work: Option<Work>) -> Result<()> {
-        let (state, blank) = (&self.project.state, StoryRun::blank(&self.story, &seat.base)?);
+        let (state, blank) = (&self.project.state, seat.blank.clone());
         let own = state.get::<StoryRun>(&self.story)?.unwrap_or(blank.clone());
         let has_branch = self.repo.branch_tip(&self.branch())?.is_some();
         let own = if has_branch { own } else { StoryRun { spend: own.spend, ..blank.clone() } };
@@ -163,11 +168,7 @@ impl<'a> Workspace<'a> {
             &self.story,
             &StoryRun { base: seat.base.clone(), tip, completed, active: None, ..record },
         )?;
-        let has_landed = self
-            .project
-            .plan(Scope::Story(&self.story))?
-            .story(&self.story)
-            .is_some_and(|story| story.landed);
+        let has_landed = self.project.has_landed(&self.story)?;
         let Some(Work { tip, .. }) = work.filter(|_| !has_landed) else { return Ok(()) };
         self.repo.exclusive()?.move_ref(&branch_ref(&self.branch()), None, Some(&tip))?;
         self.say(Event::Step(format!("going on from {}, the last that was pushed", short(&tip))))
@@ -192,7 +193,7 @@ impl<'a> Workspace<'a> {
     pub(in crate::run) fn publish(&self) -> Result<()> {
         let Some(seat) = &self.seat else { return Ok(()) };
         self.share_tail(seat, TAIL_EVERY)?;
-        let record = with_portable(StoryRun::blank(&self.story, &seat.base)?, self.record()?);
+        let record = with_portable(seat.blank.clone(), self.record()?);
         if seat.published.borrow().as_ref() == Some(&record) {
             return Ok(());
         }
@@ -233,10 +234,7 @@ impl<'a> Workspace<'a> {
         let tasks = plan.story(&self.story).into_iter().flat_map(|story| &story.tasks);
         let completed =
             tasks.filter(|task| task.is_complete()).map(|task| task.id.clone()).collect();
-        self.share_record(
-            seat,
-            StoryRun { landed, completed, ..StoryRun::blank(&self.story, &seat.base)? },
-        )
+        self.share_record(seat, StoryRun { landed, completed, ..seat.blank.clone() })
     }
 
     /// `handed_over`: it ended for a reason of its own, and another may go on.
