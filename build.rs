@@ -1,4 +1,4 @@
-//! Generates the Rust types from `schema/*.schema.json` into `OUT_DIR`.
+//! Generates the Rust types from `schema/*.schema.json` into `OUT_DIR`, and sets how to link.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
@@ -26,8 +26,23 @@ const PUBLIC: &[&str] = &[
     "TaskUpdate",
 ];
 
+/// The types that a hook or nearly every command reads. Their schemas also become code, since
+/// compiling one takes longer than all else that a hook does.
+const PRECOMPILED: &[&str] = &[
+    "Config",
+    "CurrentMode",
+    "Epic",
+    "Guard",
+    "Story",
+    "StoryRun",
+    "Task",
+    "ToolPolicy",
+    "WorkerRecord",
+];
+
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=schema");
+    link_at_a_fixed_address();
     let sources = read_sources()?;
     let definitions = gather_definitions(&sources)?;
     let mut file = generate_types(&definitions)?;
@@ -58,6 +73,17 @@ fn main() -> Result<()> {
     });
     let out = Path::new(&env::var("OUT_DIR")?).join("types.rs");
     Ok(fs::write(out, prettyplease::unparse(&file))?)
+}
+
+/// Moving the program's pointers to a random address takes over a third of a hook's time.
+fn link_at_a_fixed_address() {
+    println!("cargo::rerun-if-env-changed=SAGA_BUILD_PIE");
+    let setting = |name| env::var(name).unwrap_or_default();
+    let is_usual_linux = setting("TARGET").ends_with("-unknown-linux-gnu")
+        && !setting("CARGO_CFG_TARGET_FEATURE").contains("crt-static");
+    if is_usual_linux && setting("SAGA_BUILD_PIE").is_empty() {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
 }
 
 /// The text of each schema file, by name.
@@ -219,7 +245,11 @@ fn registry(definitions: &Definitions) -> Item {
             whole["$defs"][&target] = json!(definitions.get(&target));
         }
         let (ident, source) = (format_ident!("{name}"), whole.to_string());
-        quote!(#ident = #source;)
+        if env::var_os("CARGO_FEATURE_CLI").is_none() || !PRECOMPILED.contains(&name.as_str()) {
+            return quote!(#ident = #source;);
+        }
+        let validator = format_ident!("{name}Validator");
+        quote!(#ident = #source => #validator;)
     });
     parse_quote!(shapes! { #(#entries)* })
 }

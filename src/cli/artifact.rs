@@ -16,6 +16,7 @@ use crate::schema::{
 use crate::sys::fs::FILE_LIMIT;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Write a new artifact, and print its file
     New {

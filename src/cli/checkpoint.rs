@@ -13,6 +13,7 @@ use crate::schema::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Ask a person, and hold a task or a story until the answer
     Open {

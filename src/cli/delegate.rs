@@ -17,6 +17,7 @@ use crate::schema::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Have agents carry out epics or stories, and land what passes its gates
     Run(RunArgs),

@@ -14,6 +14,7 @@ use crate::schema::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Progress, what runs, what is ready, and what waits for you
     Status,

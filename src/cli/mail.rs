@@ -14,6 +14,7 @@ use crate::schema::{
 use crate::sys::fs::FILE_LIMIT;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Send a message; a running agent gets it without being stopped
     Send {

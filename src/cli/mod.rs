@@ -46,7 +46,7 @@ struct Cli {
     json: bool,
     /// Who is acting [default: SAGA_AGENT, or human]
     #[arg(long = "as", global = true, value_name = "NAME", help_heading = "Everywhere")]
-    name: Option<String>,
+    acting_as: Option<String>,
     /// Share work with other clones through this PostgreSQL server [default: SAGA_COORDINATOR]
     #[arg(long, global = true, value_name = "URL", help_heading = "Everywhere")]
     coordinator: Option<String>,
@@ -60,6 +60,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 cannot go on yet.
 New here? Try `saga demo`.";
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     #[command(flatten)]
     Planning(planning::Command),
@@ -142,7 +143,7 @@ pub fn main() -> ExitCode {
         // It runs before every tool call, and building the parser would be a fifth of its work.
         Some(verb) if verb == "hook" && (args.len() == 2 || args[2..] == ["--installed"]) => {
             let command = Command::Hook { installed: args.len() > 2 };
-            run(Cli { dir: None, json: false, name: None, coordinator: None, command })
+            run(Cli { dir: None, json: false, acting_as: None, coordinator: None, command })
         }
         _ => match Cli::try_parse_from(&args) {
             Ok(cli) => run(cli),
@@ -158,8 +159,11 @@ fn run(cli: Cli) -> Result<u8> {
         std::env::set_current_dir(dir).cannot("enter", dir)?;
     }
     ops::choose_coordinator(cli.coordinator)?;
-    let app =
-        App { output: Output { json: cli.json }, name: cli.name, progress: Progress::default() };
+    let app = App {
+        output: Output { json: cli.json },
+        name: cli.acting_as,
+        progress: Progress::default(),
+    };
     match cli.command {
         Command::Planning(command) => command.run(&app),
         Command::Look(command) => command.run(&app),

@@ -17,6 +17,7 @@ use crate::schema::{
 use crate::sys::fs::FILE_LIMIT;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Write down a goal; nothing runs yet
     Start {

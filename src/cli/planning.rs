@@ -15,6 +15,7 @@ use crate::schema::{
 use crate::sys::fs::FILE_LIMIT;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Make this repository a saga project
     Init {
@@ -77,6 +78,7 @@ pub enum Command {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum EpicCommand {
     /// Add an epic: an ordered group of stories
     New {
@@ -91,6 +93,7 @@ pub enum EpicCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum StoryCommand {
     /// Add a story: what one worker carries out on one branch
     New {
@@ -113,6 +116,7 @@ pub enum StoryCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum TaskCommand {
     /// Add a task: what one commit delivers
     New {

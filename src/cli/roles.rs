@@ -15,6 +15,7 @@ use crate::schema::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// The roles that agents play
     #[command(subcommand)]
@@ -35,6 +36,7 @@ pub enum Command {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum AgentCommand {
     /// The built-in agents and the project's, with their triggers
     List,

@@ -14,6 +14,7 @@ use crate::schema::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// The schemas' names
     List {

@@ -17,6 +17,7 @@ use crate::schema::{
 };
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List, follow and stop workers
     #[command(subcommand)]
@@ -33,6 +34,7 @@ pub enum Command {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum SessionCommand {
     /// Each story's last worker
     List {
@@ -64,6 +66,7 @@ pub enum SessionCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum WorktreeCommand {
     /// The worktrees, and whether each is clean, uncommitted, stash or unpushed
     List,

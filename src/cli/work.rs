@@ -11,6 +11,7 @@ use crate::ops::{done, work};
 use crate::schema::{ClaimRequest, DoneReply, DoneRequest, TaskReply, TaskRequest, TaskView};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Take a ready task, so that nobody else does
     Claim {

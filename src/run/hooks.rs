@@ -10,10 +10,14 @@ use crate::schema::{Checkpoint, NativeList, StoryRun};
 use crate::store::Scope;
 
 pub fn worker_event(space: &Workspace, event: &Event) -> Result<Answer> {
+    let is_update = event.tool_name == "TaskUpdate";
+    // The most frequent event needs no record.
+    if event.name == "PreToolUse" && !is_update {
+        return Ok(Answer::Silent);
+    }
     let record = space.record()?;
     let Some(list) = &record.native else { return Ok(Answer::Silent) };
     let task = list.task(&event.task());
-    let is_update = event.tool_name == "TaskUpdate";
     match (event.name.as_str(), task) {
         ("SessionStart", _) => {
             space.update(|record| record.native.iter_mut().for_each(|list| list.hooked = true))?;
@@ -32,7 +36,7 @@ pub fn worker_event(space: &Workspace, event: &Event) -> Result<Answer> {
             };
             Ok(Answer::tell(event, Some(digest.build()?.text)))
         }
-        ("PreToolUse", Some(task)) if is_update => before_update(space, list, task, event),
+        ("PreToolUse", Some(task)) => before_update(space, list, task, event),
         ("TaskCompleted", Some(task)) => complete(space, task),
         ("PostToolUse", _) => {
             // This event also follows an update that was refused or failed.

@@ -40,9 +40,9 @@ fn place_number(error: Error, text: &str) -> Error {
 
 /// Forgives `null` for an optional field and another spelling of an enum's value, then validates.
 pub fn load_value<T: Shape>(mut value: Value, locate: Locate) -> Result<Loaded<T>> {
-    let compiled = T::compiled()?;
     let mut warnings = Vec::new();
-    if !compiled.validator.is_valid(&value) {
+    if !T::fits(&value)? {
+        let compiled = T::compiled()?;
         refuse_early(compiled, &value, locate)?;
         let as_written = value.clone();
         warnings = normalise(compiled, &mut value, locate);
@@ -55,7 +55,7 @@ pub fn load_value<T: Shape>(mut value: Value, locate: Locate) -> Result<Loaded<T
             let error = Error::new("invalid", format!("{} cannot be null", label(&pointer)));
             return Err(error.at(locate(&pointer)).help("write a value, such as \"\" or []"));
         }
-        validate(compiled, &value, locate)?;
+        validate::<T>(&value, locate)?;
     }
     Ok(Loaded { value: into_type(value)?, warnings })
 }
@@ -80,13 +80,13 @@ fn refuse_early(compiled: &Compiled, value: &Value, locate: Locate) -> Result<()
 /// Accepts exactly what the schema accepts.
 pub fn parse_strict<T: Shape>(text: &str) -> Result<T> {
     let value = json::parse(text, None)?;
-    validate(T::compiled()?, &value, &|pointer| json::locate(text, pointer))?;
+    validate::<T>(&value, &|pointer| json::locate(text, pointer))?;
     into_type(value)
 }
 
 /// Like `parse_strict`, for a value that has no text.
 pub fn from_value<T: Shape>(value: Value) -> Result<T> {
-    validate(T::compiled()?, &value, &|_| None)?;
+    validate::<T>(&value, &|_| None)?;
     into_type(value)
 }
 
@@ -96,7 +96,7 @@ pub fn from_value<T: Shape>(value: Value) -> Result<T> {
 pub fn to_text<T: Shape>(value: &T) -> Result<String> {
     let text = serde_json::to_string_pretty(value)
         .map_err(|error| Error::new("invalid", format!("cannot write a {}: {error}", T::NAME)))?;
-    validate(T::compiled()?, &json::parse(&text, None)?, &|_| None)?;
+    validate::<T>(&json::parse(&text, None)?, &|_| None)?;
     Ok(text + "\n")
 }
 
@@ -114,8 +114,11 @@ impl Compiled {
     }
 }
 
-fn validate(compiled: &Compiled, value: &Value, locate: Locate) -> Result<()> {
-    compiled.faults(value, locate).next().map_or(Ok(()), Err)
+fn validate<T: Shape>(value: &Value, locate: Locate) -> Result<()> {
+    if T::fits(value)? {
+        return Ok(());
+    }
+    T::compiled()?.faults(value, locate).next().map_or(Ok(()), Err)
 }
 
 fn into_type<T: Shape>(value: Value) -> Result<T> {

@@ -47,6 +47,11 @@ pub trait Shape: Serialize + DeserializeOwned {
     const SOURCE: &'static str;
 
     fn compiled() -> Result<&'static Compiled>;
+
+    /// Whether the value fits the schema. Only `compiled` can tell why not.
+    fn fits(value: &Value) -> Result<bool> {
+        Ok(Self::compiled()?.validator.is_valid(value))
+    }
 }
 
 /// A schema, ready for use.
@@ -74,9 +79,20 @@ fn compile(
     cell.get_or_init(|| Compiled::new(source)).as_ref().map_err(Clone::clone)
 }
 
-/// Called once by the generated code, with every type and its schema.
+/// Called once by the generated code, with every type, its schema, and perhaps a name for that
+/// schema as code.
 macro_rules! shapes {
-    ($($name:ident = $source:literal;)*) => {
+    ($($name:ident = $source:literal $(=> $validator:ident)?;)*) => {
+        $($(
+            #[jsonschema::validator(
+                schema = $source,
+                draft = Draft202012,
+                validate_formats = true,
+                methods = { is_valid = true, validate = false, iter_errors = false, evaluate = false }
+            )]
+            struct $validator;
+        )?)*
+
         $(impl super::Shape for $name {
             const NAME: &'static str = stringify!($name);
             const SOURCE: &'static str = $source;
@@ -86,6 +102,10 @@ macro_rules! shapes {
                     std::sync::OnceLock::new();
                 super::compile(&CELL, Self::SOURCE)
             }
+
+            $(fn fits(value: &serde_json::Value) -> crate::Result<bool> {
+                Ok($validator::is_valid(value))
+            })?
         })*
 
         /// The name and the schema of each generated type.
