@@ -1,4 +1,4 @@
-//! Reading refs, commits and files from the repository.
+//! Reading refs and commits from the repository.
 
 use std::collections::BTreeMap;
 
@@ -23,10 +23,6 @@ impl Commit {
 }
 
 impl Repo {
-    pub fn resolve(&self, name: &str) -> Result<Option<String>> {
-        self.git(["rev-parse", "-q", "--verify", "--end-of-options", name]).text_or_none()
-    }
-
     pub fn has_commit(&self, id: &str) -> Result<bool> {
         Ok(self.resolve(&format!("{id}^{{commit}}"))?.is_some())
     }
@@ -71,8 +67,22 @@ impl Repo {
     }
 
     pub fn is_ancestor(&self, ancestor: &str, of: &str) -> Result<bool> {
-        Ok(ancestor == of
+        Ok(self.is_just_behind(ancestor, of)?
             || self.git(["merge-base", "--is-ancestor", ancestor, of]).text_or_none()?.is_some())
+    }
+
+    /// Whether `commit` is `tip` or one of its nearest first parents, which takes no process to see.
+    fn is_just_behind(&self, commit: &str, tip: &str) -> Result<bool> {
+        const NEAR: usize = 16;
+        let mut name = tip.to_owned();
+        for _ in 0..NEAR {
+            if name == commit {
+                return Ok(true);
+            }
+            let Some(id) = self.resolve(&name)? else { break };
+            name = if id == commit { id } else { format!("{id}^") };
+        }
+        Ok(false)
     }
 
     /// The commits that `tip` has and `without` has not, oldest first.
@@ -102,28 +112,5 @@ impl Repo {
             })
         };
         Ok(fields(&output).filter_map(commit).collect())
-    }
-
-    /// The content of each object, named by its id or as `commit:path`; `None` for a missing one.
-    pub fn read(&self, names: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
-        if names.is_empty() {
-            return Ok(Vec::new());
-        }
-        let output = self.git(["cat-file", "--batch"]).input(names.join("\n") + "\n").bytes()?;
-        let mut rest = output.as_slice();
-        let mut next = || {
-            let end = rest.iter().position(|byte| *byte == b'\n')?;
-            let header = String::from_utf8_lossy(&rest[..end]).into_owned();
-            rest = &rest[end + 1..];
-            let size: usize = header.rsplit(' ').next()?.parse().ok()?;
-            let content = rest.get(..size)?.to_vec();
-            rest = rest.get(size + 1..)?;
-            Some(content)
-        };
-        Ok(names.iter().map(|_| next()).collect())
-    }
-
-    pub fn read_file(&self, commit: &str, path: &str) -> Result<Option<Vec<u8>>> {
-        Ok(self.read(&[format!("{commit}:{path}")])?.pop().flatten())
     }
 }

@@ -1,6 +1,7 @@
 //! Writes to what all worktrees share. They take turns, and each is announced in an intent record,
 //! so that whoever comes next can finish what a killed process began.
 
+use std::io::BufRead;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -8,8 +9,8 @@ use super::Repo;
 use super::index_lock::held_by_another;
 use crate::error::{Error, IoContext, Result};
 use crate::schema::{self, Intent, IntentStep};
-use crate::sys::Lock;
 use crate::sys::fs::{self, FILE_LIMIT, Survive};
+use crate::sys::{Lock, hear_line};
 
 /// The right to write to the repository's refs, worktrees and checkouts.
 pub struct Exclusive<'a> {
@@ -81,15 +82,19 @@ impl Exclusive<'_> {
         from: Option<&str>,
         to: Option<&str>,
     ) -> Result<()> {
-        let update =
-            self.repo.git(["-c", "core.filesRefLockTimeout=2000", "update-ref", "-m", "saga"]);
-        match to {
-            Some(to) => update.args([name, to, from.unwrap_or_default()]),
-            None => update.args(["-d", name]).args(from),
-        }
-        .tied_to_caller()
-        .run()
-        .map_err(|error| {
+        let update = match (from, to) {
+            (Some(from), Some(to)) => format!("update {name}\0{to}\0{from}"),
+            (None, Some(to)) => format!("create {name}\0{to}"),
+            (from, None) => format!("delete {name}\0{}", from.unwrap_or_default()),
+        };
+        let program = || {
+            let git = self.repo.answering(["-c", "core.filesRefLockTimeout=2000", "update-ref"]);
+            git.args(["-m", "saga", "-z", "--stdin"]).tied_to_caller()
+        };
+        // git confirms the start and the commit with a line each, or else it ends.
+        let hear = |answer: &mut dyn BufRead| (0..2).try_for_each(|_| hear_line(answer).map(drop));
+        let request = format!("start\0{update}\0commit\0");
+        self.repo.ref_writer.ask(program, request.as_bytes(), hear).map_err(|error| {
             match error.message().split('\'').find(|part| part.ends_with(".lock")) {
                 Some(lock) => held_by_another(Path::new(lock)),
                 None => error,

@@ -1,7 +1,7 @@
 //! Three-way merges that touch no checkout.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use super::{Entry, Repo, fields, path_of};
 use crate::error::{IoContext, Result};
@@ -24,6 +24,42 @@ pub struct Merged {
 impl Repo {
     /// Brings what `theirs` changed since its ancestor `ancestor` into `ours`.
     pub fn merge(&self, ancestor: &str, ours: &str, theirs: &str) -> Result<Merged> {
+        let [old, our_top, their_top] = [ancestor, ours, theirs].map(|side| self.top(side));
+        let tops = Sides { ancestor: Some(old?), ours: Some(our_top?), theirs: Some(their_top?) };
+        match self.merge_apart(tops)? {
+            Some(top) => Ok(Merged { tree: self.tree_id(top)?, conflicts: BTreeMap::new() }),
+            None => self.merge_overlapping(ancestor, ours, theirs),
+        }
+    }
+
+    /// What stands at a path after the merge. `None` if both sides have changed one file.
+    fn merge_apart(&self, sides: Sides) -> Result<Option<Option<Entry>>> {
+        let Sides { ancestor, ours, theirs } = sides;
+        if ours == ancestor || theirs == ancestor {
+            return Ok(Some(if ours == ancestor { theirs } else { ours }));
+        }
+        // Even a file that both have removed needs git: each may have renamed it.
+        if ![&ancestor, &ours, &theirs].into_iter().flatten().all(Entry::is_folder) {
+            return Ok(None);
+        }
+        let [old, merged, new] = [ancestor, ours, theirs].map(|side| self.listing(side.as_ref()));
+        let (old, mut merged, new) = (old?, merged?, new?);
+        let names = old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name));
+        for name in names.collect::<BTreeSet<_>>() {
+            let (ancestor, theirs) = (old.get(name).cloned(), new.get(name).cloned());
+            let sides = Sides { ancestor, ours: merged.remove(name), theirs };
+            let Some(entry) = self.merge_apart(sides)? else { return Ok(None) };
+            merged.extend(entry.map(|entry| (name.clone(), entry)));
+        }
+        self.store_folder(&merged).map(Some)
+    }
+
+    pub(super) fn merge_overlapping(
+        &self,
+        ancestor: &str,
+        ours: &str,
+        theirs: &str,
+    ) -> Result<Merged> {
         // git 2.39 cannot be told the ancestor, so `ours` gets a twin that descends from it.
         let twin = self.private_commit(&format!("{ours}^{{tree}}"), &[ancestor], "twin")?;
         let mut merge =
@@ -66,20 +102,5 @@ impl Repo {
         let output = merge.output()?;
         let merged = output.status.success().then(|| self.store(&output.stdout)).transpose()?;
         Ok(merged.map(|entry| Entry { mode: theirs.mode.clone(), ..entry }))
-    }
-
-    /// A side's bytes; empty for a side that lacks the file.
-    pub fn content(&self, entry: Option<&Entry>) -> Result<Vec<u8>> {
-        let ids: Vec<String> = entry.iter().map(|entry| entry.id.clone()).collect();
-        Ok(self.read(&ids)?.pop().flatten().unwrap_or_default())
-    }
-
-    /// A file of a commit.
-    pub fn entry(&self, commit: &str, path: &Path) -> Result<Option<Entry>> {
-        let listing = self.git(["ls-tree", "-z", commit, "--"]).arg(path).text()?;
-        Ok(match listing.split([' ', '\t']).collect::<Vec<_>>()[..] {
-            [mode, "blob", id, ..] => Entry::parse(mode, id),
-            _ => None,
-        })
     }
 }

@@ -11,7 +11,10 @@ pub(super) const AGENT: &str = "Saga-Agent: ";
 /// Text from a plan as one line, so that it cannot pose as a trailer.
 pub fn one_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    let mut line = String::with_capacity(text.len() + 1);
+    words.filter(|word| !word.is_empty()).for_each(|word| line.extend([word, " "]));
+    line.pop();
+    line
 }
 
 fn compose(subject: &str, story: &str, trailers: &[(&str, &str)], agent: &str) -> String {

@@ -5,6 +5,7 @@ mod checkout;
 mod commit;
 mod forensics;
 mod history;
+mod index;
 mod index_lock;
 mod intent;
 mod loose_refs;
@@ -12,7 +13,10 @@ mod merge;
 pub mod message;
 mod move_checkout;
 mod nested;
+mod objects;
 mod remote;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod worktree;
 
@@ -21,14 +25,15 @@ use std::sync::OnceLock;
 
 pub use checkout::{Checkout, Dirt};
 pub use history::Commit;
+pub use index::{Index, IndexMark};
 pub use intent::Exclusive;
 pub use merge::Sides;
 pub use move_checkout::Files;
 pub use remote::{Push, Remote};
-pub use tree::{Change, Entry, Index};
+pub use tree::{Change, Entry};
 
 use crate::error::{Error, Result};
-use crate::sys::Cmd;
+use crate::sys::{Cmd, Dialogue};
 
 /// A repository, seen from its main checkout.
 pub struct Repo {
@@ -36,15 +41,23 @@ pub struct Repo {
     /// The git directory that all worktrees share.
     pub common: PathBuf,
     commit_settings: OnceLock<commit::Settings>,
+    objects: objects::Objects,
+    ref_writer: Dialogue,
 }
 
 impl Repo {
     pub fn new(main: Checkout, common: PathBuf) -> Self {
-        Self { main, common, commit_settings: OnceLock::new() }
+        let (objects, ref_writer) = Default::default();
+        Self { main, common, commit_settings: OnceLock::new(), objects, ref_writer }
     }
 
     pub fn git<const N: usize>(&self, args: [&str; N]) -> Cmd {
         self.main.git(args)
+    }
+
+    /// For a [`Dialogue`]: it sends each answer at once, whatever the user's environment says.
+    fn answering<const N: usize>(&self, args: [&str; N]) -> Cmd {
+        self.git(args).env("GIT_FLUSH", "1")
     }
 
     /// saga's own folder in the git directory, which `git clean` does not reach.

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use super::index_lock::IndexLock;
 use super::intent::intent;
+use super::tree::LINK_MODE;
 use super::{Change, Checkout, Exclusive, Index, Repo, branch_ref};
 use crate::error::{Error, IoContext, Result};
 use crate::schema::{Intent, IntentStep};
-use crate::sys::fs;
 
 /// What a move does to the files on disk.
 #[derive(Clone, Copy, PartialEq)]
@@ -63,20 +63,17 @@ impl Exclusive<'_> {
             } else {
                 IntentStep::MoveIndex
             };
-            self.install(&checkout, &index, &step(kind))?;
+            self.install(&index, &step(kind))?;
             self.follow(&step(kind))?;
             lock.release()
         })())
     }
 
     /// The last step but one of a move: the index.
-    fn install(&self, checkout: &Checkout, index: &Index, intent: &Intent) -> Result<()> {
+    fn install(&self, index: &Index, intent: &Intent) -> Result<()> {
         // Written anew, because a lock left by a kill is recognised by being as old as the record.
         self.announce(intent)?;
-        if index.path().exists() {
-            fs::rename(&index.path(), &checkout.git_dir.join("index"))?;
-        }
-        Ok(())
+        index.install()
     }
 
     /// The last step of a move: the ref.
@@ -135,7 +132,7 @@ impl Exclusive<'_> {
         index.apply(changes)?;
         index.apply_with_files(&unwritten)?;
         index.refresh()?;
-        self.install(checkout, &index, intent)
+        self.install(&index, intent)
     }
 }
 
@@ -180,14 +177,19 @@ fn refuse_obstacles(
             let others =
                 index.git(["ls-files", "-z", "--others", "--"]).arg(&change.path).bytes()?;
             // A submodule's folder is left as it is.
-            let is_file = change.new.as_ref().is_some_and(|new| new.mode != "160000");
+            let is_file = change.new.as_ref().is_some_and(|new| new.mode != LINK_MODE);
             if let Some(inside) = super::fields(&others).next().filter(|_| is_file) {
                 return Err(in_the_way(String::from_utf8_lossy(inside).into_owned()));
             }
         }
     }
+    let try_out = || index.git(["read-tree", "--dry-run", "-m", "-u", from, to]).output();
+    if try_out()?.status.success() {
+        return Ok(());
+    }
+    // A file that was only touched counts as changed until the index is refreshed.
     index.refresh()?;
-    let trial = index.git(["read-tree", "--dry-run", "-m", "-u", from, to]).output()?;
+    let trial = try_out()?;
     if trial.status.success() {
         return Ok(());
     }

@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
+use super::tree::LINK_MODE;
 use super::{Change, Checkout, Index, fields, path_of};
 use crate::error::Result;
-
-const LINK_MODE: &str = "160000";
 
 impl Index {
     /// One that has work which exists nowhere else: files that are not committed, or commits that

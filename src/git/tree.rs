@@ -1,16 +1,21 @@
-//! Trees: comparing them, and building them in a private index that the user's git never sees.
+//! Trees: comparing them, and making one from another. Only the folders that differ are read.
 
-use std::fs;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::fmt::Write;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
+use super::Repo;
+use crate::error::{Error, Result};
 
-use super::checkout::parse_status;
-use super::{Checkout, Dirt, Repo, fields, path_list, path_of};
-use crate::error::{IoContext, Result};
-use crate::sys::{self, Cmd};
+const FOLDER_MODE: &str = "040000";
+pub(super) const LINK_MODE: &str = "160000";
 
-/// A file in a tree.
+/// What one tree holds, by name.
+pub(super) type Listing = BTreeMap<Vec<u8>, Entry>;
+
+/// A file or a folder in a tree.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {
     pub mode: String,
@@ -21,10 +26,14 @@ impl Entry {
     pub(super) fn parse(mode: &str, id: &str) -> Option<Self> {
         (mode != "000000").then(|| Self { mode: mode.to_owned(), id: id.to_owned() })
     }
+
+    pub(super) fn is_folder(&self) -> bool {
+        self.mode == FOLDER_MODE
+    }
 }
 
 /// How one path differs between two trees.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Change {
     pub path: PathBuf,
     pub old: Option<Entry>,
@@ -48,140 +57,147 @@ impl Change {
 
 impl Repo {
     pub fn empty_tree(&self) -> Result<String> {
-        self.git(["mktree"]).text()
+        self.store_tree(Vec::new())
     }
 
+    /// The files that differ between two commits or trees, in git's order.
     pub fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {
-        let output = self.git(["diff-tree", "-r", "-z", "--no-renames", from, to, "--"]).bytes()?;
-        let mut fields = fields(&output);
+        let mut open = vec![(PathBuf::new(), Some(self.top(from)?), Some(self.top(to)?))];
         let mut changes = Vec::new();
-        while let Some((header, path)) = fields.next().zip(fields.next()) {
-            let header = String::from_utf8_lossy(header);
-            let parts: Vec<&str> = header.trim_start_matches(':').split(' ').collect();
-            if let [old_mode, new_mode, old, new, ..] = parts[..] {
-                let (old, new) = (Entry::parse(old_mode, old), Entry::parse(new_mode, new));
-                changes.push(Change { path: path_of(path), old, new });
+        while let Some((dir, old, new)) = open.pop() {
+            let (old, new) = (self.listing(old.as_ref())?, self.listing(new.as_ref())?);
+            for name in old.keys().chain(new.keys().filter(|name| !old.contains_key(*name))) {
+                let sides = [old.get(name), new.get(name)];
+                if sides[0] == sides[1] {
+                    continue;
+                }
+                // A name may stand for a file on one side, and for a folder on the other.
+                let path = dir.join(OsStr::from_bytes(name));
+                let of_kind = |folder: bool| {
+                    sides.map(|side| side.filter(|entry| entry.is_folder() == folder).cloned())
+                };
+                if let [old @ Some(_), new] | [old, new @ Some(_)] = of_kind(true) {
+                    open.push((path.clone(), old, new));
+                }
+                if let [old @ Some(_), new] | [old, new @ Some(_)] = of_kind(false) {
+                    changes.push(Change { path, old, new });
+                }
             }
         }
+        changes.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         Ok(changes)
     }
 
-    /// Stores a plain file.
-    pub fn store(&self, content: &[u8]) -> Result<Entry> {
-        let id = self.git(["hash-object", "-w", "--stdin"]).input(content).text()?;
-        Ok(Entry { mode: "100644".to_owned(), id })
+    /// A file of a commit.
+    pub fn entry(&self, commit: &str, path: &Path) -> Result<Option<Entry>> {
+        let mut entry = Some(self.top(commit)?);
+        for name in path {
+            entry = self.listing(entry.as_ref())?.remove(name.as_bytes());
+        }
+        Ok(entry.filter(|entry| !entry.is_folder() && entry.mode != LINK_MODE))
     }
 
-    /// A tree like `tree`, with these changes.
+    /// A tree like `tree`, with the new side of each change.
     pub fn edit_tree(&self, tree: &str, changes: &[Change]) -> Result<String> {
-        let index = Index::of_tree(self, Some(tree))?;
-        index.apply(changes)?;
-        index.write_tree()
+        let edits = changes.iter().map(|change| (change.path.as_path(), change.new.as_ref()));
+        self.tree_id(self.edit_folder(Some(&self.top(tree)?), edits.collect())?)
+    }
+
+    fn edit_folder(&self, folder: Option<&Entry>, edits: Vec<Edit>) -> Result<Option<Entry>> {
+        let mut listing = self.listing(folder)?;
+        let mut below: BTreeMap<&[u8], Vec<Edit>> = BTreeMap::new();
+        let mut files = BTreeSet::new();
+        for (path, new) in edits {
+            let mut parts = path.iter();
+            let name = parts.next().unwrap_or_default().as_bytes();
+            if !parts.as_path().as_os_str().is_empty() {
+                below.entry(name).or_default().push((parts.as_path(), new));
+            } else if let Some(new) = new {
+                files.insert(name);
+                listing.insert(name.to_owned(), new.clone());
+            } else if listing.get(name).is_some_and(|old| !old.is_folder()) {
+                listing.remove(name);
+            }
+        }
+        // A file takes the place of a folder, and a folder that of a file.
+        for (name, edits) in below.into_iter().filter(|(name, _)| !files.contains(name)) {
+            match self.edit_folder(listing.get(name), edits)? {
+                Some(folder) => _ = listing.insert(name.to_owned(), folder),
+                None if listing.get(name).is_some_and(Entry::is_folder) => _ = listing.remove(name),
+                None => {}
+            }
+        }
+        self.store_folder(&listing)
+    }
+
+    /// The top folder of a commit or a tree.
+    pub(super) fn top(&self, name: &str) -> Result<Entry> {
+        let id = self.resolve(&format!("{name}^{{tree}}"))?.ok_or_else(|| unreadable(name))?;
+        Ok(Entry { mode: FOLDER_MODE.to_owned(), id })
+    }
+
+    pub(super) fn tree_id(&self, top: Option<Entry>) -> Result<String> {
+        top.map_or_else(|| self.empty_tree(), |top| Ok(top.id))
+    }
+
+    /// Empty for anything but a folder.
+    pub(super) fn listing(&self, entry: Option<&Entry>) -> Result<Listing> {
+        let Some(Entry { id, .. }) = entry.filter(|entry| entry.is_folder()) else {
+            return Ok(Listing::new());
+        };
+        let tree = self.object(id)?;
+        tree.and_then(|tree| parse(&tree.content, tree.id.len() / 2)).ok_or_else(|| unreadable(id))
+    }
+
+    /// `None` for an empty folder, which git does not keep.
+    pub(super) fn store_folder(&self, listing: &Listing) -> Result<Option<Entry>> {
+        if listing.is_empty() {
+            return Ok(None);
+        }
+        let mut text = Vec::new();
+        for (name, Entry { mode, id }) in listing {
+            let kind = match mode.as_str() {
+                FOLDER_MODE => "tree",
+                LINK_MODE => "commit",
+                _ => "blob",
+            };
+            text.extend([format!("{mode} {kind} {id}\t").as_bytes(), name, b"\0"].concat());
+        }
+        Ok(Some(Entry { mode: FOLDER_MODE.to_owned(), id: self.store_tree(text)? }))
     }
 }
 
-pub struct Index {
-    pub(super) checkout: Checkout,
-    dir: TempDir,
+/// A path below some folder, and what is to stand there.
+type Edit<'a> = (&'a Path, Option<&'a Entry>);
+
+/// Each entry of a tree object is a mode, a space, a name, a zero, and the bytes of an id.
+fn parse(mut bytes: &[u8], id_bytes: usize) -> Option<Listing> {
+    let mut entries = Vec::new();
+    while !bytes.is_empty() {
+        let (head, rest) = bytes.split_at(bytes.iter().position(|byte| *byte == 0)?);
+        let (mode, name) = head.split_at(head.iter().position(|byte| *byte == b' ')?);
+        let (raw, rest) = rest[1..].split_at_checked(id_bytes)?;
+        let mut id = String::with_capacity(2 * id_bytes);
+        raw.iter().try_for_each(|byte| write!(id, "{byte:02x}")).ok()?;
+        let mode = canonical(u32::from_str_radix(str::from_utf8(mode).ok()?, 8).ok()?);
+        entries.push((name[1..].to_owned(), Entry { mode: mode.to_owned(), id }));
+        bytes = rest;
+    }
+    Some(entries.into_iter().collect())
 }
 
-impl Index {
-    /// An index for the main checkout that holds a tree, or nothing.
-    pub fn of_tree(repo: &Repo, tree: Option<&str>) -> Result<Self> {
-        let index =
-            Self { checkout: repo.main.clone(), dir: sys::fs::scratch_dir(&repo.scratch())? };
-        if let Some(tree) = tree {
-            index.git(["read-tree", tree]).run()?;
-        }
-        Ok(index)
+/// Early versions of git stored more of a file's permissions than it heeds.
+fn canonical(mode: u32) -> &'static str {
+    match mode & 0o170_000 {
+        0o040_000 => FOLDER_MODE,
+        0o120_000 => "120000",
+        0o100_000 if mode & 0o100 == 0 => "100644",
+        0o100_000 => "100755",
+        _ => LINK_MODE,
     }
+}
 
-    /// A copy of a checkout's own index.
-    pub fn copy_of(repo: &Repo, checkout: &Checkout) -> Result<Self> {
-        let index =
-            Self { checkout: checkout.clone(), dir: sys::fs::scratch_dir(&repo.scratch())? };
-        // A link keeps the file's time, by which git tells files edited in the same instant.
-        // git replaces an index and never writes into one, so the original is safe.
-        let original = checkout.git_dir.join("index");
-        sys::fs::if_exists(fs::hard_link(&original, index.path())).cannot("link", &original)?;
-        Ok(index)
-    }
-
-    /// An index of everything in a checkout that git does not ignore.
-    pub fn snapshot(repo: &Repo, checkout: &Checkout) -> Result<Self> {
-        let index = Self::copy_of(repo, checkout)?;
-        index.git(["add", "--all", "--sparse"]).run()?;
-        Ok(index)
-    }
-
-    pub(super) fn path(&self) -> PathBuf {
-        self.dir.path().join("index")
-    }
-
-    pub(super) fn git<const N: usize>(&self, args: [&str; N]) -> Cmd {
-        self.checkout.git(args).env("GIT_INDEX_FILE", self.path())
-    }
-
-    pub fn write_tree(&self) -> Result<String> {
-        self.git(["write-tree"]).text()
-    }
-
-    /// Takes these paths as they are on disk, or as deleted.
-    pub fn add<'a>(&self, paths: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-        let update = self.git(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]);
-        update.input(path_list(paths)).run()
-    }
-
-    /// Takes the new side of each change, and leaves the files alone.
-    pub fn apply(&self, changes: &[Change]) -> Result<()> {
-        let id_length = || self.git(["mktree"]).text().map(|id| id.len());
-        let removes = changes.iter().any(|change| change.new.is_none());
-        let nothing = "0".repeat(if removes { id_length()? } else { 0 });
-        let mut input = Vec::new();
-        for change in changes {
-            let (mode, id) = change.new.as_ref().map_or(("0", &nothing), |e| (&e.mode, &e.id));
-            input.extend(format!("{mode} {id}\t").bytes());
-            input.extend(path_list([change.path.as_path()]));
-        }
-        self.git(["update-index", "-z", "--index-info"]).input(input).run()
-    }
-
-    /// Takes the new side of each change, on disk too.
-    pub fn apply_with_files(&self, changes: &[Change]) -> Result<()> {
-        self.apply(changes)?;
-        let (written, removed): (Vec<_>, Vec<_>) = changes.iter().partition(|c| c.new.is_some());
-        removed.iter().try_for_each(|change| self.remove_file(&change.path))?;
-        self.write_files(written.iter().map(|change| change.path.as_path()))
-    }
-
-    /// Undoes on disk what `dirt` found.
-    pub fn discard(&self, dirt: &[Dirt]) -> Result<()> {
-        let (new, changed): (Vec<_>, Vec<_>) = dirt.iter().partition(|dirt| dirt.untracked);
-        new.iter().try_for_each(|dirt| self.remove_file(&dirt.path))?;
-        self.write_files(changed.iter().map(|dirt| dirt.path.as_path()))
-    }
-
-    /// The files that differ from this index.
-    pub fn dirt(&self) -> Result<Vec<Dirt>> {
-        let dirt = parse_status(self.checkout.status(".").env("GIT_INDEX_FILE", self.path()))?;
-        Ok(dirt.into_iter().filter(|dirt| dirt.unstaged).collect())
-    }
-
-    /// Writes these files as the index has them.
-    pub fn write_files<'a>(&self, paths: impl Iterator<Item = &'a Path>) -> Result<()> {
-        let paths = path_list(paths);
-        if paths.is_empty() {
-            return Ok(());
-        }
-        let write = self.git(["checkout-index", "--force", "--index", "-z", "--stdin"]);
-        write.input(paths).tied_to_caller().run()
-    }
-
-    /// Removes a file, and like git the folders that this leaves empty.
-    fn remove_file(&self, path: &Path) -> Result<()> {
-        sys::fs::remove(&self.checkout.dir.join(path))?;
-        let parents = path.ancestors().skip(1).filter(|dir| !dir.as_os_str().is_empty());
-        _ = parents.map(|dir| self.checkout.dir.join(dir)).try_for_each(fs::remove_dir);
-        Ok(())
-    }
+fn unreadable(name: &str) -> Error {
+    Error::new("subprocess", format!("git cannot read the files of `{name}`"))
+        .help("`git fsck` shows what the repository lacks")
 }

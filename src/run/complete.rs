@@ -67,7 +67,7 @@ impl Workspace<'_> {
                 record.native.iter_mut().for_each(|list| list.completions += 1);
             },
         };
-        let commit = self.commit(&snapshot, draft)?;
+        let commit = self.commit(snapshot, draft)?;
         self.project.state.set_claim(&self.story, id, None)?;
         self.say(passed(task, &commit))?;
         Ok(Verdict::Complete(Some(commit)))
@@ -99,7 +99,7 @@ impl Workspace<'_> {
         let kind = if snapshot.changes.is_empty() { "docs" } else { "fix" };
         let message = message::story(kind, &self.story, subject, &self.actor);
         let commit = self
-            .commit(&snapshot, Draft { message, files: Vec::new(), entry: None, note: &|_| {} })?;
+            .commit(snapshot, Draft { message, files: Vec::new(), entry: None, note: &|_| {} })?;
         self.say(Event::Step(format!("committed {}: {subject}", short(&commit))))?;
         Ok(None)
     }
@@ -114,7 +114,7 @@ impl Workspace<'_> {
             entry: Some(journal_entry(&format!("{} reopened `{}`", self.actor, task.id), "")),
             note: &|record: &mut StoryRun| record.completed.retain(|id| *id != *task.id),
         };
-        self.commit(&self.snapshot_of_tip()?, draft).map(drop)
+        self.commit(self.snapshot_of_tip()?, draft).map(drop)
     }
 
     /// A snapshot on which the gates have passed, or else the failure.
@@ -135,8 +135,7 @@ impl Workspace<'_> {
                 return Ok(Ok(snapshot));
             }
             if agent == Agent::Gone {
-                let tree = snapshot.index.write_tree()?;
-                self.update(|record| record.gated = Some(tree))?;
+                self.update(|record| record.gated = Some(snapshot.tree.clone()))?;
             }
             let mut verdicts =
                 gates.iter().map(|gate| self.run_gate(gate, task, config).transpose());

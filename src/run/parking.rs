@@ -43,10 +43,10 @@ impl Workspace<'_> {
     fn unpark(&self, task: &str, commit: &str) -> Result<()> {
         let _turn = self.take_turn()?;
         let snapshot = self.snapshot()?;
-        let now = snapshot.index.write_tree()?;
-        let with_work = self.repo.private_commit(&now, &[&snapshot.tip], "The worktree")?;
+        let now = &snapshot.tree;
+        let with_work = self.repo.private_commit(now, &[&snapshot.tip], "The worktree")?;
         let merged = self.repo.merge(&format!("{commit}^"), &with_work, commit)?;
-        snapshot.index.apply_with_files(&self.repo.changes(&now, &merged.tree)?)?;
+        snapshot.index.apply_with_files(&self.repo.changes(now, &merged.tree)?)?;
         let paths: Vec<_> = merged.conflicts.keys().map(|path| path.to_string_lossy()).collect();
         self.update(|record| {
             record.parked.remove(task);

@@ -56,7 +56,7 @@ impl Workspace<'_> {
                 entry: Some(answer_entry(&answered)),
                 note: &|record| record.answers.retain(|other| !other.is_same(&answered)),
             };
-            let commit = self.commit(&self.snapshot_of_tip()?, draft)?;
+            let commit = self.commit(self.snapshot_of_tip()?, draft)?;
             self.say(Event::Step(format!(
                 "committed the answer to {} as {}",
                 answered.id,

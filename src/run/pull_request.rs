@@ -124,7 +124,7 @@ impl Workspace<'_> {
             entry: None,
             note: &|record| record.pr = Some(url.to_owned()),
         };
-        self.commit(&self.snapshot_of_tip()?, draft).map(drop)
+        self.commit(self.snapshot_of_tip()?, draft).map(drop)
     }
 
     /// Overwrites only what saga itself pushed before.

@@ -19,7 +19,14 @@ impl Workspace<'_> {
     ) -> Result<Result<String, Vec<String>>> {
         let _turn = self.take_turn()?;
         let (record, tip) = (self.record()?, self.tip()?);
-        let ancestor = self.repo.merge_base(base_tip, &tip)?.ok_or_else(|| {
+        let commits = self.repo.commits(Some(base_tip), &tip)?;
+        let is_line = commits.iter().all(|commit| commit.parents.len() == 1);
+        let ancestor = match commits.first() {
+            None => Some(tip.clone()),
+            Some(first) if is_line => first.parents.first().cloned(),
+            Some(_) => self.repo.merge_base(base_tip, &tip)?,
+        };
+        let ancestor = ancestor.ok_or_else(|| {
             Error::new(
                 "no-base",
                 format!("`{}` shares no history with `{}`", self.branch(), record.base),
@@ -29,20 +36,13 @@ impl Workspace<'_> {
             return Ok(Ok(tip));
         }
         let (dir, rules) = (layout::story_dir(&self.story), config.conflicts());
-        let differs =
-            self.repo.git(["diff-tree", "--quiet", "-r", &ancestor, base_tip, "--", &dir]);
-        let merger = Merger {
-            repo: self.repo,
-            rules: &rules,
-            plan_changed: differs.text_or_none()?.is_none(),
-        };
-        let commits = self.repo.commits(Some(base_tip), &tip)?;
+        let plan_in = |commit: &str| self.repo.resolve(&format!("{commit}:{dir}"));
+        let plan_changed = plan_in(&ancestor)? != plan_in(base_tip)?;
+        let merger = Merger { repo: self.repo, rules: &rules, plan_changed };
 
         let mut new_tip = base_tip.to_owned();
         // Replaying would bring back conflicts that a person has merged, and rewrite what is pushed.
-        if commits.iter().any(|commit| commit.parents.len() != 1)
-            || (record.pr.is_some() && !commits.is_empty())
-        {
+        if !is_line || (record.pr.is_some() && !commits.is_empty()) {
             let messages: String = commits.iter().map(|commit| commit.message.as_str()).collect();
             let tree = match merger.merge(&ancestor, base_tip, &tip, &messages)? {
                 Ok(tree) => tree,

@@ -14,6 +14,8 @@ use crate::schema::{self, Config, StoryRun};
 pub struct Snapshot {
     pub worktree: Checkout,
     pub index: Index,
+    /// What the index holds.
+    pub tree: String,
     pub tip: String,
     /// The work since the tip, without the journal.
     pub changes: Vec<Change>,
@@ -37,7 +39,7 @@ impl Workspace<'_> {
     pub fn snapshot(&self) -> Result<Snapshot> {
         let (worktree, tip) = (self.worktree()?, self.tip()?);
         let index = Index::snapshot(self.repo, &worktree)?;
-        let tree = index.write_tree()?;
+        let mut tree = index.write_tree()?;
         let journal_file = layout::journal_file(&self.story);
         let (mut changes, mut undone, mut journal) = (Vec::new(), Vec::new(), None);
         for change in self.repo.changes(&tip, &tree)? {
@@ -53,13 +55,14 @@ impl Workspace<'_> {
         }
         if let Some(first) = undone.first() {
             let kept = self.take_back(&index, &tip, &undone)?;
+            tree = index.write_tree()?;
             let others = if undone.len() > 1 { " and others" } else { "" };
             let name = first.name();
             self.say(Event::Warning(format!(
                 "undid the change to {name}{others} (kept as {kept})"
             )))?;
         }
-        Ok(Snapshot { worktree, index, tip, changes, journal })
+        Ok(Snapshot { worktree, index, tree, tip, changes, journal })
     }
 
     /// Undoes changes in the worktree, and returns the ref that keeps them.
@@ -76,9 +79,10 @@ impl Workspace<'_> {
 
     /// For a commit that takes none of the uncommitted work.
     pub fn snapshot_of_tip(&self) -> Result<Snapshot> {
-        let Snapshot { worktree, index, tip, changes, journal } = self.snapshot()?;
+        let Snapshot { worktree, index, tip, changes, journal, .. } = self.snapshot()?;
         index.apply(&changes.iter().map(Change::reversed).collect::<Vec<_>>())?;
-        Ok(Snapshot { worktree, index, tip, changes: Vec::new(), journal })
+        let tree = index.write_tree()?;
+        Ok(Snapshot { worktree, index, tree, tip, changes: Vec::new(), journal })
     }
 
     /// The protected paths that have changed without a person's approval, with their new content.
@@ -108,21 +112,21 @@ impl Workspace<'_> {
 
     /// Commits a snapshot. The record's write is the moment at which it counts; the branch and
     /// the worktree follow, and after a kill the next worker sees to that.
-    pub fn commit(&self, snapshot: &Snapshot, draft: Draft) -> Result<String> {
+    pub fn commit(&self, snapshot: Snapshot, draft: Draft) -> Result<String> {
         let record = self.record()?;
         let mut files = draft.files;
         let entries: Vec<&String> = record.notes.iter().chain(&draft.entry).collect();
         if snapshot.journal.is_some() || !entries.is_empty() {
             let journal =
-                entries.iter().fold(self.journal_in(snapshot)?, |j, e| merge::append(&j, e));
+                entries.iter().fold(self.journal_in(&snapshot)?, |j, e| merge::append(&j, e));
             files.push((layout::journal_file(&self.story), journal));
         }
         let store = |(path, text): &(String, String)| {
             Ok(Change::to(path, Some(self.repo.store(text.as_bytes())?)))
         };
         let written: Vec<Change> = files.iter().map(store).collect::<Result<_>>()?;
-        snapshot.index.apply(&written)?;
-        let (tree, author) = (snapshot.index.write_tree()?, snapshot.worktree.identity()?);
+        let tree = self.repo.edit_tree(&snapshot.tree, &written)?;
+        let author = snapshot.worktree.identity()?;
         let commit = self.repo.commit(&tree, &[&snapshot.tip], &draft.message, &author)?;
 
         self.update(|now| {
@@ -131,8 +135,15 @@ impl Workspace<'_> {
             now.notes.retain(|note| !record.notes.contains(note));
             (draft.note)(now);
         })?;
-        snapshot.index.write_files(written.iter().map(|change| change.path.as_path()))?;
-        if record.unsettled { self.realign() } else { self.settle() }?;
+        snapshot.index.advance(&snapshot.tree, &tree)?;
+        if record.unsettled {
+            self.realign()?;
+        } else {
+            // With no agent left to hold its lock, the index can simply be replaced.
+            snapshot.index.install()?;
+            self.mark_aligned(&snapshot.worktree, &commit);
+            self.settle()?;
+        }
         Ok(commit)
     }
 

@@ -9,7 +9,7 @@ use super::land::Landing;
 use super::{Agent, Event, Run, Verdict, Workspace};
 use crate::error::{Error, Result};
 use crate::pipeline::Part;
-use crate::plan::{Hold, TaskOutline};
+use crate::plan::{Hold, Plan, StoryOutline, TaskOutline};
 use crate::schema::{
     Checkpoint, LandMode, Outcome, StopCause, StoryId, StoryResult, StoryRun, WorkerRecord,
 };
@@ -142,7 +142,7 @@ impl Worker<'_> {
             self.run.by_person && (space.seat.is_none() || open.opened < self.run.started)
         };
         space.close_outdated_stops(is_rerun, asked_here)?;
-        let Definitions { outline, config, .. } = space.trusted()?;
+        let Definitions { plan, outline, config, .. } = space.trusted()?;
         if outline.landed {
             return self.tidy().map(Some);
         }
@@ -153,7 +153,7 @@ impl Worker<'_> {
             self.run.fleet_base.as_ref().or(self.run.request.base.as_ref()).map(String::as_str),
         )?;
         space.commit_plan(&base)?;
-        self.require_blockers_on(&base)?;
+        self.require_blockers_on(&base, &plan, &outline)?;
         space.open_branch(&base)?;
         space.open_worktree(&config)?;
         if config.worktree().sync != Some(false)
@@ -168,8 +168,7 @@ impl Worker<'_> {
     }
 
     /// A story that has landed on another branch is no use to this one.
-    fn require_blockers_on(&self, base: &str) -> Result<()> {
-        let Definitions { plan, outline, .. } = self.space.trusted()?;
+    fn require_blockers_on(&self, base: &str, plan: &Plan, outline: &StoryOutline) -> Result<()> {
         for blocker in outline.blocked_by.iter().filter_map(|id| plan.story(id)) {
             let on_base = self.space.project.completed_in(&self.space.base_tip(base)?, blocker)?;
             if on_base.len() < blocker.tasks.len() {

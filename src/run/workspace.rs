@@ -1,5 +1,6 @@
 //! A story's branch, and saga's record of how far it trusts that branch.
 
+use std::cell::RefCell;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
@@ -7,7 +8,7 @@ use std::path::PathBuf;
 use super::fleet::Seat;
 use super::{Event, Reporter, WORKER_VARIABLE};
 use crate::error::{Error, IoContext, Result};
-use crate::git::{Checkout, Repo, branch_ref};
+use crate::git::{Checkout, IndexMark, Repo, branch_ref};
 use crate::plan::layout;
 use crate::schema::{StoryId, StoryRun, WorkerRecord};
 use crate::store::Project;
@@ -33,6 +34,8 @@ pub struct Workspace<'a> {
     pub checked_out: Option<String>,
     /// The worker's place in a fleet, if there is a coordinator.
     pub(super) seat: Option<Seat<'a>>,
+    /// A commit, and the worktree's index when it was known to hold just that.
+    aligned: RefCell<Option<(String, IndexMark)>>,
 }
 
 impl<'a> Workspace<'a> {
@@ -53,6 +56,7 @@ impl<'a> Workspace<'a> {
             worker: None,
             checked_out: repo.main.branch()?,
             seat: None,
+            aligned: RefCell::default(),
         })
     }
 
@@ -261,6 +265,16 @@ impl<'a> Workspace<'a> {
             worktree.git(["symbolic-ref", "HEAD", &branch_ref(&branch)]).tied_to_caller().run()?;
         }
         drop(git);
-        worktree.git(["read-tree", "--reset", &tip]).tied_to_caller().run()
+        let is_aligned = |(at, mark): &(String, IndexMark)| *at == tip && mark.holds_for(&worktree);
+        if !self.aligned.borrow().as_ref().is_some_and(is_aligned) {
+            worktree.git(["read-tree", "--reset", &tip]).tied_to_caller().run()?;
+            self.mark_aligned(&worktree, &tip);
+        }
+        Ok(())
+    }
+
+    /// Notes that the worktree's index holds this commit, which spares `realign` a process.
+    pub(super) fn mark_aligned(&self, worktree: &Checkout, commit: &str) {
+        self.aligned.replace(IndexMark::of(worktree).map(|mark| (commit.to_owned(), mark)));
     }
 }

@@ -57,7 +57,12 @@ impl Workspace<'_> {
         if let Some(place) = self.set_aside()? {
             self.say(Event::Warning(format!("the worktree was broken; its files are in {place}")))?;
         }
-        git.add_worktree(&self.dir(), &self.branch(), |worktree| configure(worktree, settings))
+        let (dir, branch) = (self.dir(), self.branch());
+        let worktree = git.add_worktree(&dir, &branch, |worktree| configure(worktree, settings))?;
+        if let Some(tip) = self.repo.branch_tip(&branch)? {
+            self.mark_aligned(&worktree, &tip);
+        }
+        Ok(worktree)
     }
 
     /// Moves the files of a broken worktree out of the way, and says where to.
@@ -171,9 +176,11 @@ impl Workspace<'_> {
         let Some(tip) = self.repo.branch_tip(&self.branch())? else { return Ok(false) };
         let base = base.map_or_else(|| self.repo.main.head(), |base| self.repo.branch_tip(base))?;
         let Some(base) = base else { return Ok(true) };
+        if self.repo.is_ancestor(&tip, &base)? {
+            return Ok(false);
+        }
         match self.repo.merge_base(&base, &tip)? {
             None => Ok(true),
-            Some(ancestor) if ancestor == tip => Ok(false),
             Some(ancestor) => {
                 let plan = self.project.plan(crate::store::Scope::Story(&self.story));
                 let landed =

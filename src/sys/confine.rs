@@ -8,13 +8,21 @@ use crate::error::{Error, IoContext, Result};
 /// The full path of a file below `root`, which is canonical. The file need not exist.
 pub fn confine(root: &Path, file: &str) -> Result<PathBuf> {
     let path = root.join(file);
-    let existing = path.ancestors().find(|place| place.symlink_metadata().is_ok());
-    let real = fs::if_exists(existing.unwrap_or(&path).canonicalize()).cannot("follow", &path)?;
     let climbs = Path::new(file).components().any(|part| part.as_os_str() == "..");
-    if climbs || !real.is_some_and(|real| real.starts_with(root)) {
+    if climbs || !path.starts_with(root) || leaves(root, &path)? {
         return Err(Error::new("outside-project", "a link leads outside the project")
             .in_file(file)
             .help("put the file itself here"));
     }
     Ok(path)
+}
+
+fn leaves(root: &Path, path: &Path) -> Result<bool> {
+    let mut below_root = path.ancestors().take_while(|place| *place != root);
+    // All that follows the last link lies where that link leads.
+    let Some(link) = below_root.find(|place| place.is_symlink()) else {
+        return Ok(false);
+    };
+    let real = fs::if_exists(link.canonicalize()).cannot("follow", path)?;
+    Ok(!real.is_some_and(|real| real.starts_with(root)))
 }

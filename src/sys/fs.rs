@@ -94,14 +94,12 @@ pub enum Survive {
 pub fn write(path: &Path, bytes: &[u8], scratch: &Path, survive: Survive) -> Result<()> {
     let parent = path.parent().unwrap_or(Path::new("."));
     let write_via = |dir: &Path| {
-        fs::create_dir_all(parent)?;
-        fs::create_dir_all(dir)?;
-        let mut draft = tempfile::Builder::new()
-            .prefix(".saga-draft")
-            .permissions(fs::Permissions::from_mode(0o666))
-            .tempfile_in(dir)?;
-        if let Some(old) = if_exists(fs::metadata(path))? {
-            draft.as_file().set_permissions(old.permissions())?;
+        let mut drafts = tempfile::Builder::new();
+        drafts.prefix(".saga-draft").permissions(fs::Permissions::from_mode(0o666));
+        let mut draft = making(dir, || drafts.tempfile_in(dir))?;
+        match if_exists(fs::metadata(path))? {
+            Some(old) => draft.as_file().set_permissions(old.permissions())?,
+            None => fs::create_dir_all(parent)?,
         }
         draft.write_all(bytes)?;
         if survive == Survive::PowerLoss {
@@ -160,8 +158,8 @@ pub fn make_ignored_dir(dir: &Path) -> Result<()> {
 
 /// Opens a log for appending.
 pub fn append(path: &Path) -> Result<File> {
-    make_parent(path)?;
-    File::options().create(true).append(true).open(path).cannot("write", path)
+    let open = || File::options().create(true).append(true).open(path);
+    making(path.parent().unwrap_or(path), open).cannot("write", path)
 }
 
 /// A file's size; 0 if it is not there.
@@ -169,9 +167,17 @@ pub fn size(path: &Path) -> u64 {
     fs::metadata(path).map_or(0, |metadata| metadata.len())
 }
 
+/// A file inside `parent` that is removed when the value is dropped.
+pub fn scratch_file(parent: &Path) -> Result<tempfile::NamedTempFile> {
+    making(parent, || tempfile::NamedTempFile::new_in(parent)).cannot("write in", parent)
+}
+
 /// A folder inside `parent` that is removed when the value is dropped.
 pub fn scratch_dir(parent: &Path) -> Result<tempfile::TempDir> {
-    fs::create_dir_all(parent)
-        .and_then(|()| tempfile::tempdir_in(parent))
-        .cannot("write in", parent)
+    making(parent, || tempfile::tempdir_in(parent)).cannot("write in", parent)
+}
+
+/// Creates something in `dir`, and makes that folder only if it turns out to be missing.
+fn making<T>(dir: &Path, create: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    if_exists(create())?.map_or_else(|| fs::create_dir_all(dir).and_then(|()| create()), Ok)
 }

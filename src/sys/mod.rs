@@ -1,6 +1,7 @@
 //! The operating system: files, locks, processes, signals and the clock.
 
 mod confine;
+mod dialogue;
 pub mod fs;
 mod lock;
 mod parallel;
@@ -18,6 +19,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 pub use confine::confine;
+pub use dialogue::{Dialogue, hear_line};
 pub use lock::Lock;
 pub use parallel::{drop_aside, parallel_map};
 pub use process::{Cmd, own_program, path_with_saga, withhold};

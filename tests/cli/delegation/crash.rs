@@ -28,18 +28,9 @@ strike() { echo "$KILL_SITE" > "$SCRATCH/struck"; kill -KILL "$VICTIM"; }
 trap_at() { if due "$1"; then strike; fi; }
 "#;
 
-/// The git commands that write.
-const VERBS: [&str; 9] = [
-    "update-ref",
-    "read-tree",
-    "worktree",
-    "checkout-index",
-    "update-index",
-    "commit-tree",
-    "merge-tree",
-    "write-tree",
-    "add",
-];
+/// The git commands that write, and then end. A hook traps the moves of refs.
+const VERBS: [&str; 7] =
+    ["read-tree", "worktree", "checkout-index", "update-index", "commit-tree", "write-tree", "add"];
 const TASKS: [&str; 4] = ["a/one", "a/two", "b/one", "c/one"];
 
 const AGENT: &str = r#"
@@ -71,7 +62,7 @@ fn template() -> Sandbox {
         epic(&[("a", &[], &["one", "two"]), ("b", &[], &["one"]), ("c", &["a"], &["one"])]);
     let gate = r#". "$SCRATCH/trap"; trap_at task-gate; grep -q a-two a-two.txt"#;
     sandbox.saga(&["edit", "a/two", "--verify", gate]).ok();
-    let gate = r#". "$SCRATCH/trap"; echo litter > litter; trap_at project-gate; rm litter"#;
+    let gate = r#". "$SCRATCH/trap"; echo litter | tee litter >> staged; trap_at project-gate"#;
     sandbox.configure(json!({"verify": [gate]}));
     shell(
         &sandbox,
