@@ -1,6 +1,6 @@
 //! Small pieces of text for people: colours, tables, counts and times.
 
-use std::fmt::Display;
+use std::fmt::{Display, Write};
 
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
@@ -33,7 +33,10 @@ const STYLES: [Style; 6] = [
 
 pub fn paint(tone: Tone, text: impl Display) -> String {
     let mark = char::from_u32(FIRST_MARK + tone as u32).unwrap_or(RESET);
-    format!("{mark}{text}{RESET}")
+    // Grown from nothing, it would be moved several times. Writing to a string cannot fail.
+    let mut painted = String::with_capacity(56);
+    _ = write!(painted, "{mark}{text}{RESET}");
+    painted
 }
 
 fn style_of(mark: char) -> Option<&'static Style> {

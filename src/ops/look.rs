@@ -24,7 +24,7 @@ pub fn list(context: &Context, request: ListRequest) -> Result<ListReply> {
     Ok(ListReply {
         stories: stories.into_iter().map(|story| plan.story_line(story)).collect(),
         more,
-        problems: plan.into_problems(),
+        problems: plan.problems,
     })
 }
 
@@ -40,7 +40,7 @@ pub fn ready(context: &Context, request: ReadyRequest) -> Result<ReadyReply> {
     let offset = request.offset.unwrap_or(0) as usize;
     let tasks = ready.by_ref().skip(offset).take(limit).map(TaskLine::of).collect();
     let more = ready.count() as u64;
-    Ok(ReadyReply { tasks, more, problems: plan.into_problems() })
+    Ok(ReadyReply { tasks, more, problems: plan.problems })
 }
 
 pub fn prime(context: &Context, request: PrimeRequest) -> Result<PrimeReply> {

@@ -57,15 +57,19 @@ pub fn status(context: &Context, _: StatusRequest) -> Result<StatusReply> {
         landed: sum(|story| story.landed.into()),
         stories: plan.stories.len() as u64,
         epics: plan.epics.iter().map(|epic| plan.epic_line(epic)).collect(),
-        running: plan.stories.iter().flat_map(activities).collect(),
+        running: plan.stories.iter().filter(is_busy).flat_map(activities).collect(),
         waiting,
         ready: plan.ready().take(READY_SHOWN).map(TaskLine::of).collect(),
         ready_total: plan.ready().count() as u64,
         spend: spending.iter().map(|story| story.spend.clone()).reduce(Spend::plus),
         spending,
         unread: project.mail().unread(&context.name, None)?.len() as u64,
-        problems: plan.into_problems(),
+        problems: plan.problems,
     })
+}
+
+fn is_busy(story: &&StoryOutline) -> bool {
+    story.worker.is_some() || story.status() == TaskStatus::InProgress
 }
 
 fn activities(story: &StoryOutline) -> Vec<Activity> {

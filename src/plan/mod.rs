@@ -17,4 +17,4 @@ pub use outline::{EpicOutline, Plan, StoryOutline};
 pub use patterns::globs;
 pub use readiness::Hold;
 pub use reference::{Ref, Target};
-pub use tasks::{TaskOutline, Tasks};
+pub use tasks::{Tally, TaskOutline, Tasks};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::graph::{Graph, natural};
-use super::{Target, TaskOutline, Tasks};
+use super::{Tally, Target, TaskOutline, Tasks};
 use crate::schema::{Checkpoint, Epic, EpicChild, Problem, TaskStatus, WorkerRecord};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -64,20 +64,32 @@ impl StoryOutline {
     }
 
     pub fn done(&self) -> u64 {
-        self.tasks.iter().filter(|task| task.is_complete()).count() as u64
+        self.tasks.tally().done
     }
 
     pub fn unverified(&self) -> u64 {
-        self.tasks.iter().filter(|task| task.is_unverified()).count() as u64
+        self.tasks.tally().unverified
     }
 
     pub fn total(&self) -> u64 {
-        (self.tasks.len() + self.unreadable.len()) as u64
+        let Tally { pending, in_progress, done, .. } = self.tasks.tally();
+        pending + in_progress + done + self.unreadable.len() as u64
     }
 
     pub fn status(&self) -> TaskStatus {
-        let doubt = self.broken.then_some(TaskStatus::Pending);
-        derive_status(self.tasks.iter().map(|task| task.status).chain(doubt))
+        let Tally { pending, in_progress, done, .. } = self.tasks.tally();
+        let present = [
+            (pending > 0 || self.broken).then_some(TaskStatus::Pending),
+            (in_progress > 0).then_some(TaskStatus::InProgress),
+            (done > 0).then_some(TaskStatus::Completed),
+        ];
+        derive_status(present.into_iter().flatten())
+    }
+
+    /// Whether any of its tasks is in progress or done.
+    pub fn has_begun(&self) -> bool {
+        let Tally { in_progress, done, .. } = self.tasks.tally();
+        in_progress + done > 0
     }
 
     pub fn is_within(&self, target: Option<&Target>) -> bool {
@@ -90,8 +102,7 @@ impl StoryOutline {
 
     /// Begun, and not landed.
     pub fn is_under_way(&self) -> bool {
-        !self.landed
-            && (self.has_branch || self.tasks.iter().any(|task| task.status != TaskStatus::Pending))
+        !self.landed && (self.has_branch || self.has_begun())
     }
 
     pub fn is_complete(&self) -> bool {
@@ -148,26 +159,26 @@ impl Plan {
     pub fn new(mut epics: Vec<EpicOutline>, mut stories: Vec<StoryOutline>) -> Self {
         epics.sort_by(|a, b| natural(&a.id, &b.id));
         stories.sort_by(|a, b| natural(&a.id, &b.id));
-        let mut places: HashMap<&str, Vec<(usize, &EpicOutline, &EpicChild)>> = HashMap::new();
+        let mut positions: HashMap<String, usize> =
+            stories.iter().map(|story| story.id.clone()).zip(0..).collect();
+        let mut ranks = vec![usize::MAX; stories.len()];
         let children = epics.iter().flat_map(|epic| epic.children.iter().map(move |c| (epic, c)));
         for (rank, (epic, child)) in children.enumerate() {
-            places.entry(&child.id).or_default().push((rank, epic, child));
-        }
-        let mut ranked: Vec<(usize, StoryOutline)> = Vec::with_capacity(stories.len());
-        for mut story in stories {
-            let places = places.get(story.id.as_str()).map_or(&[][..], Vec::as_slice);
-            let named = places.iter().find(|place| Some(&place.1.id) == story.named_epic.as_ref());
-            let place = named.or(places.first());
-            if let Some((_, epic, child)) = place {
+            let Some(&position) = positions.get(child.id.as_str()) else { continue };
+            let story = &mut stories[position];
+            let is_better =
+                |other: &String| *other != epic.id && story.named_epic.as_ref() == Some(&epic.id);
+            if story.epic.as_ref().is_none_or(is_better) {
                 story.epic = Some(epic.id.clone());
-                story.blocked_by = child.blocked_by.iter().map(ToString::to_string).collect();
+                story.blocked_by = child.blocked_by.iter().map(|id| id.as_str().into()).collect();
+                ranks[position] = rank;
             }
-            ranked.push((place.map_or(usize::MAX, |place| place.0), story));
         }
-        ranked.sort_by_key(|(rank, _)| *rank);
-        let stories: Vec<_> = ranked.into_iter().map(|(_, story)| story).collect();
-        let positions = Arc::new(stories.iter().map(|story| story.id.clone()).zip(0..).collect());
-        Self { epics: Arc::new(epics), stories, positions, problems: Vec::new() }
+        stories.sort_by_cached_key(|story| positions.get(&story.id).map(|at| ranks[*at]));
+        for (position, story) in stories.iter().enumerate() {
+            positions.get_mut(&story.id).into_iter().for_each(|known| *known = position);
+        }
+        Self { epics: epics.into(), stories, positions: positions.into(), problems: Vec::new() }
     }
 
     pub fn epic(&self, id: &str) -> Option<&EpicOutline> {
@@ -187,14 +198,6 @@ impl Plan {
         epic: &'a EpicOutline,
     ) -> impl Iterator<Item = &'a StoryOutline> {
         epic.children.iter().filter_map(|child| self.story(&child.id))
-    }
-
-    /// Ends the use of the plan. Freeing a large one would be a tenth of a command's time.
-    pub fn into_problems(self) -> Vec<Problem> {
-        if self.stories.len() > 200 {
-            crate::sys::drop_aside(self.stories);
-        }
-        self.problems
     }
 
     /// The problems of the files whose path starts so.

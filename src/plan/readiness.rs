@@ -89,7 +89,12 @@ impl Plan {
 
     /// The ready tasks, by priority.
     pub fn ready(&self) -> impl Iterator<Item = (&StoryOutline, &TaskOutline)> {
-        let tasks = self.stories.iter().flat_map(|s| s.tasks.iter().map(move |task| (s, task)));
+        // This spares looking at the tasks of most stories.
+        let may_have_any = |story: &&StoryOutline| {
+            story.tasks.tally().pending > 0 && self.story_blocker(story).is_none()
+        };
+        let stories = self.stories.iter().filter(may_have_any);
+        let tasks = stories.flat_map(|story| story.tasks.iter().map(move |task| (story, task)));
         tasks.filter(|(story, task)| self.hold(story, task).is_none())
     }
 }

@@ -35,11 +35,11 @@ impl Plan {
             StoryState::Held
         } else if story.is_complete() {
             StoryState::Finished
-        } else if story.tasks.is_empty() {
+        } else if story.total() == 0 {
             StoryState::Empty
         } else if self.story_blocker(story).is_some() {
             StoryState::Blocked
-        } else if story.tasks.iter().any(|task| task.status != TaskStatus::Pending) {
+        } else if story.has_begun() {
             StoryState::Active
         } else {
             StoryState::Ready

@@ -7,6 +7,7 @@ mod files;
 pub mod guard;
 mod lookup;
 mod memory;
+mod packing;
 mod pipelines;
 mod policy;
 mod progress;

@@ -68,7 +68,7 @@ impl Project {
             story.landed = completed_in(repo, "HEAD", story)?.len() == story.tasks.len();
         }
         // A status that an agent wrote into the main checkout is only a claim.
-        if record.as_ref().is_some_and(|record| record.unsettled) {
+        if story.done() > 0 && record.as_ref().is_some_and(|record| record.unsettled) {
             for task in self.unbacked_completions(&layout::story_dir(&story.id))? {
                 if let Some(task) = story.task_mut(&task.1.id) {
                     task.status = TaskStatus::Pending;

@@ -5,6 +5,7 @@ use std::fs::FileType;
 use super::Project;
 use super::cache::{Cache, Cached};
 use super::files::{PlanFile, parse};
+use super::packing::Found;
 use crate::error::{Error, Result};
 use crate::plan::faults::{self, Fault};
 use crate::plan::{EpicOutline, Plan, StoryOutline, TaskOutline, layout};
@@ -57,8 +58,17 @@ impl Project {
     /// Every epic and story, and whether that holds for as long as no plan file changes.
     fn scan_all(&self) -> Result<(Plan, bool)> {
         self.with_cache(|cache| {
-            let mut scan = Scan::of(self);
-            let (epics, stories) = (scan.all_epics(Some(cache))?, scan.all_stories(cache)?);
+            let read_epics = || {
+                let mut scan = Scan::of(self);
+                scan.all_epics(Some(cache)).map(|epics| (scan, epics))
+            };
+            let (epics, stories) = sys::both(read_epics, || Scan::of(self).all_stories(cache));
+            let (mut scan, epics) = epics?;
+            let keep = |(story, problems): Found<StoryOutline>| {
+                scan.problems.extend(problems);
+                story
+            };
+            let stories = stories?.into_iter().filter_map(keep).collect();
             let mut plan = scan.join(epics, stories);
             scan.report(faults::of_membership(&plan));
             plan.problems.append(&mut scan.problems);
@@ -90,26 +100,26 @@ impl<'a> Scan<'a> {
     }
 
     /// One epic or story with its problems, from the cache if its files have not changed.
-    fn cached<T: Cached>(
+    fn cached<T>(
         &self,
         cache: Option<&Cache>,
         id: &str,
         stamp: Option<Stamp>,
         read: impl FnOnce(&mut Self) -> Option<T>,
-    ) -> (Option<T>, Vec<Problem>) {
+    ) -> Found<T>
+    where
+        Found<T>: Cached,
+    {
         let read = || {
             let mut scan = Self::of(self.project);
             let found = read(&mut scan);
             // An error may come from the moment, such as too many open files.
             let lasts = !scan.problems.iter().any(Problem::is_error);
-            (found, scan.problems, lasts)
+            ((found, scan.problems), lasts)
         };
         match cache {
             Some(cache) => cache.get_or_read(id, stamp, read),
-            None => {
-                let (found, problems, _) = read();
-                (found, problems)
-            }
+            None => read().0,
         }
     }
 
@@ -143,7 +153,7 @@ impl<'a> Scan<'a> {
         Ok(epics)
     }
 
-    fn all_stories(&mut self, cache: &Cache) -> Result<Vec<StoryOutline>> {
+    fn all_stories(&self, cache: &Cache) -> Result<Vec<Found<StoryOutline>>> {
         let stamper = Stamper::open(&self.project.resolve(layout::STORIES)?);
         let mut ids = Vec::new();
         for dir in [layout::STORIES, layout::WORKTREES] {
@@ -152,16 +162,10 @@ impl<'a> Scan<'a> {
         }
         ids.sort();
         ids.dedup();
-        let read = sys::parallel_map(&ids, |id| {
-            let stamp = stamper.as_ref().and_then(|stamper| stamper.folder(id));
+        Ok(sys::parallel_map(&ids, |id| {
+            let stamp = stamper.as_ref().and_then(|stamper| cache.stamp_of_folder(stamper, id));
             self.cached(Some(cache), id, stamp, |scan| scan.story(id))
-        });
-        let mut stories = Vec::with_capacity(read.len());
-        for (story, problems) in read {
-            stories.extend(story);
-            self.problems.extend(problems);
-        }
-        Ok(stories)
+        }))
     }
 
     fn around(&mut self, id: &str) -> Result<(Vec<EpicOutline>, Vec<StoryOutline>)> {

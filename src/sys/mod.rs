@@ -21,7 +21,7 @@ use jiff::Timestamp;
 pub use confine::confine;
 pub use dialogue::{Dialogue, hear_line};
 pub use lock::Lock;
-pub use parallel::{drop_aside, parallel_map};
+pub use parallel::{both, parallel_map};
 pub use process::{Cmd, own_program, path_with_saga, withhold};
 pub use supervised::{Exit, Supervised};
 pub use tripwire::Tripwire;

@@ -30,9 +30,7 @@ pub fn parallel_map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync
         let start = |_| thread::Builder::new().spawn_scoped(scope, take_batches).ok();
         let others: Vec<_> = (1..threads.min(batches.len())).filter_map(start).collect();
         let mut done: Vec<(usize, Vec<R>)> = take_batches();
-        for other in others {
-            done.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
+        done.extend(others.into_iter().flat_map(joined));
         done
     });
     done.sort_unstable_by_key(|(number, _)| *number);
@@ -41,8 +39,16 @@ pub fn parallel_map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync
     results
 }
 
-/// Frees a large value while the caller goes on, or exits.
-pub fn drop_aside(value: impl Send + 'static) {
-    // If no thread can be started, the value is dropped here.
-    _ = thread::Builder::new().spawn(move || drop(value));
+/// Does two things at once.
+pub fn both<A: Send, B>(aside: impl Fn() -> A + Sync, here: impl FnOnce() -> B) -> (A, B) {
+    thread::scope(|scope| {
+        let other = thread::Builder::new().spawn_scoped(scope, &aside);
+        let second = here();
+        // If no thread can be started, they are done in turn.
+        (other.map_or_else(|_| aside(), joined), second)
+    })
+}
+
+fn joined<T>(thread: thread::ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

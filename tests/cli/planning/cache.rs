@@ -72,6 +72,9 @@ fn change(sandbox: &Sandbox, kind: u8, story: usize, task: usize) {
         5 => _ = sandbox.git(&["checkout", "-q", "--", ".saga"]),
         6 => _ = sandbox.saga(&["edit", &format!("s{story}"), "--after", &format!("s{task}")]),
         7 => _ = sandbox.saga(&["claim", &format!("s{story}")]),
+        8 if dir.exists() => {
+            sandbox.write(&file(story, TASKS + task), text(TASKS + task, "anew", "in_progress"))
+        }
         _ => {
             let mut bytes = fs::read(sandbox.root.join(CACHE)).unwrap_or_default();
             bytes.get_mut(story * 301 + task).into_iter().for_each(|byte| *byte ^= 1);
@@ -82,7 +85,7 @@ fn change(sandbox: &Sandbox, kind: u8, story: usize, task: usize) {
 
 #[test]
 fn after_any_changes_the_cache_and_a_server_answer_as_the_files_do() {
-    let step = (0..9_u8, 0..STORIES, 0..TASKS, any::<bool>());
+    let step = (0..10_u8, 0..STORIES, 0..TASKS, any::<bool>());
     let config =
         Config { cases: 5, failure_persistence: None, max_shrink_iters: 20, ..Config::default() };
     let mut runner =
@@ -90,7 +93,9 @@ fn after_any_changes_the_cache_and_a_server_answer_as_the_files_do() {
     let property = |steps: Vec<(u8, usize, usize, bool)>| {
         let sandbox = cached_plan();
         let mut server = Client::connect(&sandbox, &[]);
-        let answers = || [sandbox.json(&["ready", "--limit", "0"]), sandbox.json(&["list"])];
+        let answers = || {
+            [&["ready", "--limit", "0"][..], &["list"], &["status"]].map(|args| sandbox.json(args))
+        };
         for (kind, story, task, wait) in steps {
             change(&sandbox, kind, story, task);
             wait.then(age);
@@ -121,5 +126,23 @@ fn an_edit_in_the_instant_of_a_read_shows_in_the_next() {
             age();
             server.call("ready", json!({}));
         }
+    }
+}
+
+#[test]
+fn a_file_that_comes_or_goes_in_the_instant_of_a_read_shows_in_the_next() {
+    let sandbox = cached_plan();
+    let dir = File::open(sandbox.root.join(".saga/stories/s0")).unwrap();
+    let modified = dir.metadata().and_then(|dir| dir.modified()).unwrap();
+    for round in 0..8 {
+        let is_added = round % 2 == 0;
+        match is_added {
+            true => sandbox.write(&file(0, TASKS), text(TASKS, "anew", "pending")),
+            false => fs::remove_file(sandbox.root.join(file(0, TASKS))).unwrap(),
+        }
+        // As `rsync -a` and `tar` do.
+        dir.set_modified(modified).unwrap();
+        (round % 3 == 0).then(age);
+        assert_eq!(sandbox.json(&["list"])["stories"][0]["total"], TASKS + usize::from(is_added));
     }
 }
