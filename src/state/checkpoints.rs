@@ -17,7 +17,7 @@ impl Record for Checkpoint {
 }
 
 /// Answered checkpoints are kept apart, so that no command reads them to learn what is held.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(transparent)]
 struct Answered(Checkpoint);
 

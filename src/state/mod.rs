@@ -13,10 +13,12 @@ mod handover;
 pub mod letter;
 mod mail;
 mod modes;
+mod parsed;
 pub mod postgres;
 mod workers;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
@@ -25,18 +27,20 @@ pub use backend::{Turn, lease_lost};
 pub use checkpoints::{Question, SAGA};
 use files::Files;
 pub use mail::{BROADCAST, Draft, Item as MailItem, Mail, Wanted};
+use parsed::Parsed;
 use postgres::Coordinator;
 pub use workers::Lease;
 
 use crate::error::{Error, Result};
-use crate::schema::{self, Guard, Shape, StoryRun};
+use crate::schema::{Guard, Shape, StoryRun};
 use crate::sys::Watcher;
+use crate::sys::stamps::{Stamp, Stamper};
 
 /// The name of the person, and of any caller who gives none.
 pub const HUMAN: &str = "human";
 
 /// A kind of record, and the folder that holds one for each key.
-pub trait Record: Shape {
+pub trait Record: Shape + Clone + Send + Sync + 'static {
     const FOLDER: &'static str;
     /// Whether a coordinator keeps it, if there is one.
     const SHARED: bool = false;
@@ -53,19 +57,24 @@ impl Record for Guard {
 pub struct State {
     files: Files,
     coordinator: Option<&'static Coordinator>,
+    parsed: Arc<Parsed>,
 }
 
 impl State {
     pub fn in_git_dir(dir: PathBuf) -> Self {
-        Self { files: Files { dir, self_ignoring: false }, coordinator: None }
+        Self::of(Files { dir, self_ignoring: false })
     }
 
     pub fn in_project(dir: PathBuf) -> Self {
-        Self { files: Files { dir, self_ignoring: true }, coordinator: None }
+        Self::of(Files { dir, self_ignoring: true })
+    }
+
+    fn of(files: Files) -> Self {
+        Self { files, coordinator: None, parsed: Arc::default() }
     }
 
     pub fn coordinated_by(&self, coordinator: Option<&'static Coordinator>) -> Self {
-        Self { files: self.files.clone(), coordinator }
+        Self { files: self.files.clone(), coordinator, parsed: self.parsed.clone() }
     }
 
     /// What this clone knows by itself, which takes no server to learn.
@@ -118,9 +127,14 @@ impl State {
                 let error = error.in_file(home.place(T::FOLDER, key));
                 error.help("saga keeps this record; mend it, or delete it")
             };
-            bytes.map(|bytes| Ok(schema::load(&bytes).map_err(named)?.value)).transpose()
+            bytes.map(|bytes| self.parsed.load(key, bytes).map_err(named)).transpose()
         };
         keys.iter().zip(home.read(T::FOLDER, keys)?).map(load).collect()
+    }
+
+    /// Equal stamps mean equal records, for one that is this clone's own. `None` says nothing.
+    pub fn stamp<T: Record>(&self, key: &str) -> Option<Stamp> {
+        Stamper::open(&self.dir().join(T::FOLDER))?.file(&format!("{key}.json"))
     }
 
     pub fn put<T: Record>(&self, key: &str, record: &T) -> Result<()> {
@@ -140,7 +154,7 @@ impl State {
     }
 
     /// Reads, changes and writes a record, while no other update of it runs. `None` is no record.
-    pub fn update<T: Record + Clone + PartialEq, R>(
+    pub fn update<T: Record + PartialEq, R>(
         &self,
         key: &str,
         change: impl FnOnce(&mut Option<T>) -> Result<R>,

@@ -13,6 +13,10 @@ use crate::schema::{Guard, Task, TaskStatus};
 use crate::sys::{Lock, fs};
 
 const KEY: &str = "guard";
+/// Begins the key of a copy of the guard without its gates. The guard's stamp follows.
+const EXCERPT: &str = "settings-";
+/// Fewer are read as fast as an excerpt.
+const MANY_GATES: usize = 100;
 const WATCHERS: &str = "watchers";
 const SETTINGS: &[&str] = &[layout::CONFIG, layout::POLICY, layout::PIPELINE];
 
@@ -63,6 +67,7 @@ impl Project {
         else {
             return Ok(());
         };
+        self.remove_excerpts()?;
         let changed = differences(&guard, &self.current_values()?, |_| true);
         if changed.is_empty() {
             return self.state.delete::<Guard>(KEY);
@@ -88,10 +93,33 @@ impl Project {
     pub fn approved_text(&self, file: &str) -> Result<Option<String>> {
         let watches =
             |guard: &Guard| guard.only.is_empty() || guard.only.iter().any(|key| key == file);
-        match self.state.get::<Guard>(KEY)?.filter(watches) {
+        match self.guard_of_settings()?.filter(watches) {
             Some(mut guard) => Ok(guard.values.remove(file).filter(|text| !text.is_empty())),
             None => self.read_text(file),
         }
+    }
+
+    /// The guard without its gates. A large plan has thousands, and the hook asks before every
+    /// tool call, so the excerpt is kept. One that cannot be read or written is the same as none.
+    fn guard_of_settings(&self) -> Result<Option<Guard>> {
+        let key = self.state.stamp::<Guard>(KEY).map(|stamp| format!("{EXCERPT}{stamp:016x}"));
+        if let Some(excerpt) = key.as_ref().and_then(|key| self.state.get(key).ok()?) {
+            return Ok(Some(excerpt));
+        }
+        let Some(mut guard) = self.state.get::<Guard>(KEY)? else { return Ok(None) };
+        let is_large = guard.values.len() + guard.completed.len() > MANY_GATES;
+        guard.values.retain(|key, _| is_settings(key));
+        guard.completed.clear();
+        if let Some(key) = key.filter(|_| is_large) {
+            _ = self.remove_excerpts().and_then(|()| self.state.put(&key, &guard));
+        }
+        Ok(Some(guard))
+    }
+
+    fn remove_excerpts(&self) -> Result<()> {
+        let keys = self.state.keys::<Guard>()?;
+        let mut excerpts = keys.iter().filter(|key| key.starts_with(EXCERPT));
+        excerpts.try_for_each(|key| self.state.delete::<Guard>(key))
     }
 
     /// Whether the task has a gate that a person stands behind, whatever its file says by now.
