@@ -7,10 +7,10 @@ mod plan;
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use measure::{Project, megabytes, run, side_by_side, time};
 use plan::RARE_WORD;
@@ -87,25 +87,25 @@ fn git_status(project: &Project) -> Result<f64> {
 }
 
 fn hook(bench: &mut Bench) -> Result<()> {
-    let project = Project::new(bench.scratch.join("hook"), |root| plan::write_run(root, 1, 1))?;
+    let project =
+        Project::new(bench.scratch.join("hook"), |root| plan::write_run(root, 1_000, 10))?;
     let file = bench.scratch.join("event.json");
-    let ask_about = |command: &str| {
-        let event = json!({"hook_event_name": "PreToolUse", "session_id": "bench", "cwd": project.0, "tool_name": "Bash", "tool_input": {"command": command}});
-        std::fs::write(&file, event.to_string())
-    };
-    let with_event = |mut command: std::process::Command| {
-        command.stdin(std::fs::File::open(&file)?);
-        run(&mut command)
-    };
-    run(&mut project.saga(&["mode", "discussion"]))?;
-    ask_about("git log | tee notes")?;
-    let said = with_event(project.saga(&["hook"]))
-        .map_or_else(|error| error.to_string(), |ran| ran.output);
-    if !said.contains("discussion") {
-        return Err(format!("the hook let a write pass: {said}").into());
-    }
-    ask_about("git log --oneline | grep -i fix | head -n 5")?;
-    let measure = |work: &str| {
+    let measure = |work: &str, dir: &Path, env: &[(&str, &str)]| {
+        let ask_about = |command: &str| {
+            let event = json!({"hook_event_name": "PreToolUse", "session_id": "bench", "cwd": dir, "tool_name": "Bash", "tool_input": {"command": command}});
+            std::fs::write(&file, event.to_string())
+        };
+        let with_event = |mut command: std::process::Command| {
+            command.stdin(std::fs::File::open(&file)?).current_dir(dir).envs(env.iter().copied());
+            run(&mut command)
+        };
+        ask_about("git log | tee notes")?;
+        let said = with_event(project.saga(&["hook"]))
+            .map_or_else(|error| error.to_string(), |ran| ran.output);
+        if !said.contains(" mode") {
+            return Err(format!("the hook let a write pass: {said}").into());
+        }
+        ask_about("git log --oneline | grep -i fix | head -n 5")?;
         let hook = |_| Ok(with_event(project.saga(&["hook"]))?.milliseconds);
         let times = side_by_side(301, hook, |_| {
             Ok(with_event(project.command("/bin/true", &[]))?.milliseconds)
@@ -113,15 +113,24 @@ fn hook(bench: &mut Bench) -> Result<()> {
         row(work, "`/bin/true`", times, 4.0);
         Ok(())
     };
-    measure("`hook`, a shell command in a read-only mode")?;
+    run(&mut project.saga(&["mode", "discussion"]))?;
+    measure("`hook`, a shell command in a read-only mode", &project.0, &[])?;
 
+    let agent = "env | grep ^SAGA_ > ~/draft; mv ~/draft ~/worker; sleep 60";
     let mut running = project
-        .saga(&["run", "e", "--exec", "sleep 60"])
+        .saga(&["run", "s0", "--agent", "context", "--exec", agent])
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()?;
-    std::thread::sleep(std::time::Duration::from_secs(1));
-    let measured = measure("The same while a run is alive");
+    let measured = (|| {
+        while !bench.scratch.join("worker").exists() && running.try_wait()?.is_none() {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        measure("The same while a run guards 10,000 gates", &project.0, &[])?;
+        let env = std::fs::read_to_string(bench.scratch.join("worker"))?;
+        let env: Vec<_> = env.lines().filter_map(|line| line.split_once('=')).collect();
+        measure("The same for that run's agent", &project.0.join(".saga/worktrees/s0"), &env)
+    })();
     running.kill().and_then(|()| running.wait())?;
     measured
 }
@@ -205,7 +214,7 @@ fn run_epic(bench: &mut Bench) -> Result<()> {
     row(
         "`run -j 4`, 16 stories of 3 tasks, 0.5 s each",
         "the ideal",
-        side_by_side(3, once, |_| Ok(6000.0))?,
+        side_by_side(5, once, |_| Ok(6000.0))?,
         1.25,
     );
     Ok(())
