@@ -127,6 +127,11 @@ impl ShapeVisitor for Checker {
                 self.faults.push(format!("{place}, valid[{index}]: {fault}"));
             }
         }
+        for value in fixtures.valid.iter().chain(fixtures.invalid.values()) {
+            if T::fits(value).unwrap() != files.is_valid(value) {
+                self.faults.push(format!("{place}: the built-in schema disagrees about {value}"));
+            }
+        }
         for (why, value) in &fixtures.invalid {
             if files.is_valid(value) {
                 self.faults.push(format!("{place}, \"{why}\": the schema files accept it"));

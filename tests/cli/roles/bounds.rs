@@ -89,6 +89,26 @@ fn a_worker_gains_nothing_by_rewriting_the_policy() {
 }
 
 #[test]
+fn among_many_gates_the_hook_follows_the_approved_policy_too() {
+    let sandbox = project_with(&["a"]);
+    sandbox.story("other", &[], &[]);
+    for id in (0..101).map(|number| format!("t{number}")) {
+        let task = json!({"id": id, "subject": "t", "description": "", "status": "pending", "blockedBy": [], "verify": "true"});
+        sandbox.write(&format!(".saga/stories/other/{id}.json"), task.to_string());
+    }
+    let prelude = format!(
+        r#"echo 'policies: {{discovery: {{allow: ["*"]}}}}' > "$SAGA_PROJECT_DIR/{POLICY}"
+        for try in $(seq 300); do
+            ls "$SAGA_PROJECT_DIR"/.git/saga/guard/settings-* >> "$SCRATCH/excerpts" && break
+            saga hook < "$SCRATCH/events"; sleep 0.01
+        done"#
+    );
+    assert_worker_gets(&sandbox, "context", &prelude, &[(edit("README"), 2)]);
+    let excerpt = sandbox.scratch("excerpts");
+    assert!(!excerpt.is_empty() && !std::path::Path::new(excerpt.trim()).exists());
+}
+
+#[test]
 fn a_change_that_the_mode_forbids_is_undone_for_any_runner() {
     let sandbox = Sandbox::new();
     let report = ".saga/artifacts/delivery/review.md";
