@@ -76,6 +76,9 @@ impl Workspace<'_> {
     /// Commits what was changed after the last task. `Some` is the failure that kept it from that.
     pub fn commit_leftovers(&self, definitions: &Definitions) -> Result<Option<Failure>> {
         let _turn = self.take_turn()?;
+        if self.is_all_committed()? {
+            return Ok(None);
+        }
         let mut snapshot = self.snapshot()?;
         if !self.has_news(&snapshot)? {
             return Ok(None);
@@ -102,6 +105,14 @@ impl Workspace<'_> {
             .commit(snapshot, Draft { message, files: Vec::new(), entry: None, note: &|_| {} })?;
         self.say(Event::Step(format!("committed {}: {subject}", short(&commit))))?;
         Ok(None)
+    }
+
+    /// True as a rule, and quicker to learn than from a snapshot.
+    fn is_all_committed(&self) -> Result<bool> {
+        let (worktree, record) = (self.worktree()?, self.record()?);
+        Ok(record.notes.is_empty()
+            && worktree.head()? == record.tip
+            && worktree.dirt(".")?.is_empty())
     }
 
     /// Commits a task as pending again.

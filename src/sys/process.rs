@@ -202,10 +202,9 @@ pub fn own_program() -> Result<PathBuf> {
     Ok(replaced.map_or_else(|| path.clone(), PathBuf::from))
 }
 
-/// The PATH with this very saga in front, and nothing else reordered.
+/// The PATH with this very saga in front, and nothing else reordered. `dir` holds no other program.
 pub fn path_with_saga(dir: &Path) -> Result<OsString> {
-    let (program, link) = (own_program()?, dir.join("bin/saga"));
-    super::fs::make_parent(&link)?;
+    let (program, link) = (own_program()?, dir.join("saga"));
     std::os::unix::fs::symlink(&program, &link).cannot("create", &link)?;
     // A folder with a colon in its path cannot stand in a PATH.
     let usable = [&link, &program].into_iter().filter_map(|file| file.parent());
