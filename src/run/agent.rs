@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
+
 use super::budget::Allowance;
 use super::plan_commit::status_undone;
 use super::worker::Worker;
@@ -13,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::gate::{OUTPUT_TAIL, interrupted};
 use crate::git::message::shorten;
 use crate::plan::{Target, layout};
-use crate::schema::{Failure, LogPosition, NativeList, Task, TaskStatus};
+use crate::schema::{Checkpoint, Failure, LogPosition, NativeList, Task, TaskStatus};
 use crate::store::Definitions;
 use crate::sys::fs::{self, Survive};
 use crate::sys::{self, Cmd, Exit, Supervised};
@@ -104,27 +106,21 @@ impl<'a> Worker<'a> {
             if runner.is_claude() { self.run_claude(&cycle) } else { self.run_command(&cycle) };
         // However it ended, the spend is booked and the branch put back.
         let after = space.record()?;
-        space.book_spend(clock.elapsed().as_secs_f64())?;
-        drop(allowance);
-        for id in space.project.reinstate(&open)? {
-            space.say(Event::Warning(format!(
-                "checkpoint {id} was changed behind saga's back, and is open again"
-            )))?;
-        }
-        let asked = space.asked_since(started)?;
         let at_work = after.active.clone().or(task.map(|task| task.id.to_string()));
-        let is_held = asked
-            .iter()
-            .any(|open| open.holds(&space.story, at_work.as_deref().unwrap_or_default()));
-        let claims = match &ending {
-            Ok(Ending::Claims(claims)) if space.find_worktree().is_some() => claims.clone(),
+        let is_held = self.is_held(&open, started, at_work.as_deref());
+        // An agent that asked a person has neither failed nor finished, however fast the answer came.
+        let claims = match (&ending, &is_held) {
+            (Ok(Ending::Claims(claims)), Ok(false)) if space.find_worktree().is_some() => {
+                claims.clone()
+            }
             _ => Vec::new(),
         };
-        // An agent that asked a person has neither failed nor finished, however fast the answer came.
-        space.update(|record| {
-            record.claimed = if is_held { Vec::new() } else { claims };
-            record.begun = at_work.clone().filter(|task| !record.completed.contains(task));
+        space.book_spend(clock.elapsed().as_secs_f64(), |record| {
+            record.claimed = claims;
+            record.begun = at_work.filter(|task| !record.completed.contains(task));
         })?;
+        drop(allowance);
+        let is_held = is_held?;
         space.settle()?;
         self.take_back_statuses(definitions)?;
 
@@ -134,6 +130,18 @@ impl<'a> Worker<'a> {
             self.space.update(|record| record.rework = false)?;
         }
         Ok(claimed)
+    }
+
+    /// Whether the agent has asked a person about its task. What was `open` before stays open.
+    fn is_held(&self, open: &[Checkpoint], since: Timestamp, task: Option<&str>) -> Result<bool> {
+        let space = &self.space;
+        for id in space.project.reinstate(open)? {
+            space.say(Event::Warning(format!(
+                "checkpoint {id} was changed behind saga's back, and is open again"
+            )))?;
+        }
+        let asked = space.asked_since(since)?;
+        Ok(asked.iter().any(|open| open.holds(&space.story, task.unwrap_or_default())))
     }
 
     /// `counted`: a hook has counted a completion or a failed attempt in this cycle, or a person was asked.

@@ -220,10 +220,10 @@ impl Workspace<'_> {
     }
 
     /// Adds the last agent process to the story's spend. Its cost is read from its log, so this
-    /// also works for one whose worker was killed.
-    pub(super) fn book_spend(&self, seconds: f64) -> Result<()> {
+    /// also works for one whose worker was killed. What `note` changes is written with it.
+    pub(super) fn book_spend(&self, seconds: f64, note: impl FnOnce(&mut StoryRun)) -> Result<()> {
         let record = self.record()?;
-        let Some(position) = record.metering else { return Ok(()) };
+        let Some(position) = record.metering else { return self.update(note) };
         let log = self.project.state.log_path(&position.worker);
         let summary = record.native.map(|_| Summary::of_log(&log, position.offset)).transpose()?;
         let result = summary.and_then(|summary| summary.result).unwrap_or_default();
@@ -231,6 +231,7 @@ impl Workspace<'_> {
         self.update(|record| {
             record.spend = Some(record.spend.take().unwrap_or(Spend::NONE).plus(used));
             record.metering = None;
+            note(record);
         })?;
         self.share_spend()
     }

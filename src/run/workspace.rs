@@ -205,7 +205,7 @@ impl<'a> Workspace<'a> {
                 Signal::KILL,
             );
         }
-        self.book_spend(0.0)?;
+        self.book_spend(0.0, |_| {})?;
         self.settle()
     }
 
