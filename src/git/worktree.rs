@@ -9,6 +9,9 @@ use crate::error::{Error, Result};
 use crate::schema::IntentStep;
 use crate::sys::fs;
 
+/// Stands in a new worktree's git directory until all of its files are written.
+const UNFILLED: &str = "saga-unfilled";
+
 impl Repo {
     /// Each linked worktree's folder in the git directory, with the checkout that it points to.
     fn registrations(&self) -> Result<Vec<(PathBuf, Option<PathBuf>)>> {
@@ -41,6 +44,20 @@ impl Repo {
 
     /// The worktree at `dir`, if it is whole and belongs to this repository.
     pub fn worktree_at(&self, dir: &Path) -> Option<Checkout> {
+        self.linked_at(dir).filter(|found| !found.git_dir.join(UNFILLED).exists())
+    }
+
+    /// Whether the worktree at `dir` is still being checked out, or that was cut short.
+    pub fn is_unfilled(&self, dir: &Path) -> bool {
+        self.linked_at(dir).is_some_and(|found| found.git_dir.join(UNFILLED).exists())
+    }
+
+    /// Removes a worktree whose checkout was cut short, or its missing files would pass for work.
+    pub fn remove_unfilled(&self, dir: &Path) -> Result<()> {
+        if self.is_unfilled(dir) { self.exclusive()?.remove_worktree(dir) } else { Ok(()) }
+    }
+
+    fn linked_at(&self, dir: &Path) -> Option<Checkout> {
         Checkout::at(dir)
             .filter(|found| found.git_dir.parent() == Some(&self.common.join("worktrees")))
     }
@@ -48,15 +65,15 @@ impl Repo {
 
 impl Exclusive<'_> {
     /// Checks out an existing branch at `dir`, which must not exist. `prepare` runs before any
-    /// file is written.
+    /// file is written. The turn ends there, since a large checkout would hold up every worker.
     pub fn add_worktree(
-        &self,
+        self,
         dir: &Path,
         branch: &str,
         prepare: impl FnOnce(&Checkout) -> Result<()>,
     ) -> Result<Checkout> {
         self.announce(&intent(IntentStep::AddWorktree, "", None, None, Some(dir)))?;
-        self.conclude((|| {
+        let checkout = self.conclude((|| {
             // A worktree that was deleted by hand is still registered.
             self.erase_worktree(dir)?;
             let add = self.repo.git(["worktree", "add", "--quiet", "--no-checkout", "--"]);
@@ -64,10 +81,16 @@ impl Exclusive<'_> {
             let checkout = self.repo.worktree_at(dir).ok_or_else(|| {
                 Error::new("subprocess", format!("git made no worktree at {}", dir.display()))
             })?;
-            prepare(&checkout)?;
-            checkout.git(["read-tree", "--reset", "-u", "HEAD"]).tied_to_caller().run()?;
-            Ok(checkout)
-        })())
+            fs::append(&checkout.git_dir.join(UNFILLED))?;
+            prepare(&checkout).map(|()| checkout)
+        })())?;
+        let repo = self.repo;
+        drop(self);
+        match checkout.git(["read-tree", "--reset", "-u", "HEAD"]).tied_to_caller().run() {
+            Ok(()) => fs::remove(&checkout.git_dir.join(UNFILLED)).map(|()| checkout),
+            // Should the removal fail too, the mark stays, and the next worker reports it.
+            Err(error) => repo.remove_unfilled(dir).and(Err(error.clone())).or(Err(error)),
+        }
     }
 
     /// Removes a worktree with all that is in it. The caller has made sure that nothing is lost.

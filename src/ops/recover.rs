@@ -60,10 +60,15 @@ impl Recovery<'_> {
 
     fn dead_workers(&mut self) -> Result<()> {
         let (context, state) = (self.context, &self.context.project.state);
-        for record in state.all::<StoryRun>()?.iter().filter(|record| record.unsettled) {
+        for record in state.all::<StoryRun>()? {
+            let dir = context.project.root.join(layout::worktree_dir(&record.story));
+            let outcome = match (record.unsettled, context.project.repo()?.is_unfilled(&dir)) {
+                (_, true) => " while it made the worktree",
+                (true, _) => "; the uncommitted work stays in the worktree",
+                _ => continue,
+            };
             if !state.is_leased(&record.story)? {
-                let message =
-                    "its worker died; the uncommitted work stays in the worktree".to_owned();
+                let message = format!("its worker died{outcome}");
                 self.found("dead-worker", Some(&record.story), message, || {
                     context.leased(&record.story).map(drop)
                 })?;

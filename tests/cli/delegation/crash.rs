@@ -234,6 +234,30 @@ fn what_a_killed_gate_wrote_is_not_committed() {
     assert!(exists(&sandbox, "s-t.txt") && !exists(&sandbox, "litter"));
 }
 
+#[test]
+fn a_slow_checkout_holds_up_no_other_story_and_is_made_anew_after_a_kill() {
+    let sandbox = epic(&[("a", &[], &["t"]), ("b", &[], &["t"])]);
+    let filter = format!(
+        "{AWAIT}\n[ -e \"$SCRATCH/smudge\" ] || {{ echo > \"$SCRATCH/smudge\"; await go; }}; cat"
+    );
+    sandbox.git(&["config", "filter.slow.smudge", &filter]);
+    sandbox.write(".gitattributes", "README filter=slow\n");
+    sandbox.commit_all("Filter");
+    let mut slow = sandbox.saga_command(&["run", "a", "--exec", &agent("")]);
+    let mut slow = slow.stderr(Stdio::null()).spawn().unwrap();
+    awaited(&sandbox, "smudge");
+    run(&sandbox, &["b"], "").ok().says("landed");
+    sandbox.saga(&["recover", "--fix"]).ok();
+    assert!(exists(&sandbox, ".saga/worktrees/a"));
+
+    slow.kill().and_then(|()| slow.wait()).unwrap();
+    mark(&sandbox, "go");
+    sandbox.saga(&["recover", "--fix"]).ok().says("died while it made the worktree");
+    assert!(!exists(&sandbox, ".saga/worktrees/a"));
+    run(&sandbox, &["a"], "").ok().says("landed");
+    assert_eq!(sandbox.read("README"), "A project.\n");
+}
+
 /// Kills a run of one story when the move of `main` reaches this state.
 fn killed_while_landing(state: &str) -> Sandbox {
     let sandbox = one_story();
