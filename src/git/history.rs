@@ -74,13 +74,13 @@ impl Repo {
     /// Whether `commit` is `tip` or one of its nearest first parents, which takes no process to see.
     fn is_just_behind(&self, commit: &str, tip: &str) -> Result<bool> {
         const NEAR: usize = 16;
-        let mut name = tip.to_owned();
+        let mut next = self.resolve(tip)?;
         for _ in 0..NEAR {
-            if name == commit {
-                return Ok(true);
+            match next {
+                Some(id) if id == commit => return Ok(true),
+                Some(id) => next = self.resolve(&format!("{id}^"))?,
+                None => break,
             }
-            let Some(id) = self.resolve(&name)? else { break };
-            name = if id == commit { id } else { format!("{id}^") };
         }
         Ok(false)
     }

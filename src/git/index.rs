@@ -1,7 +1,6 @@
 //! A private index, which the user's git never sees.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -128,27 +127,5 @@ impl Index {
         let parents = path.ancestors().skip(1).filter(|dir| !dir.as_os_str().is_empty());
         _ = parents.map(|dir| self.checkout.dir.join(dir)).try_for_each(fs::remove_dir);
         Ok(())
-    }
-}
-
-/// A checkout's index as it was at one moment.
-pub struct IndexMark {
-    /// While the file is open, no other can get its inode.
-    _file: fs::File,
-    was: (u64, u64, i64, i64),
-}
-
-impl IndexMark {
-    /// `None` if the index cannot be read.
-    pub fn of(checkout: &Checkout) -> Option<Self> {
-        let file = fs::File::open(checkout.git_dir.join("index")).ok()?;
-        let found = file.metadata().ok()?;
-        let was = (found.ino(), found.size(), found.mtime(), found.mtime_nsec());
-        Some(Self { _file: file, was })
-    }
-
-    /// Whether no git has written the index since. git replaces it, and never writes into it.
-    pub fn holds_for(&self, checkout: &Checkout) -> bool {
-        Self::of(checkout).is_some_and(|now| now.was == self.was)
     }
 }

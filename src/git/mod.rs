@@ -25,7 +25,7 @@ use std::sync::OnceLock;
 
 pub use checkout::{Checkout, Dirt};
 pub use history::Commit;
-pub use index::{Index, IndexMark};
+pub use index::Index;
 pub use intent::Exclusive;
 pub use merge::Sides;
 pub use move_checkout::Files;
@@ -47,7 +47,9 @@ pub struct Repo {
 
 impl Repo {
     pub fn new(main: Checkout, common: PathBuf) -> Self {
-        let (objects, ref_writer) = Default::default();
+        // git takes a new list of the same size, second and inode for the one that it has read.
+        let of_refs = || Dialogue::remembering(common.join("packed-refs"));
+        let (objects, ref_writer) = (objects::Objects::read_by(of_refs()), of_refs());
         Self { main, common, commit_settings: OnceLock::new(), objects, ref_writer }
     }
 

@@ -6,11 +6,16 @@ use super::{Entry, Repo};
 use crate::error::{IoContext, Result};
 use crate::sys::{Dialogue, fs, hear_line};
 
-#[derive(Default)]
 pub(super) struct Objects {
     reader: Dialogue,
     blob_writer: Dialogue,
     tree_writer: Dialogue,
+}
+
+impl Objects {
+    pub fn read_by(reader: Dialogue) -> Self {
+        Self { reader, blob_writer: Dialogue::default(), tree_writer: Dialogue::default() }
+    }
 }
 
 pub(super) struct Object {

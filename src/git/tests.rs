@@ -101,3 +101,24 @@ fn what_another_git_changes_shows_in_the_next_answer() {
     assert!(repo.is_ancestor(&first, "refs/heads/x").unwrap());
     assert!(!repo.is_ancestor(&second, &first).unwrap());
 }
+
+#[test]
+fn a_ref_that_was_packed_twice_within_a_second_is_neither_misread_nor_overwritten() {
+    let (_dir, repo) = repository("sha1");
+    let made = |text| commit(&repo, None, &Edits::from([("a", Some(("100644", text)))]));
+    let (commits, name) = ([0, 1, 2].map(made), "refs/heads/x");
+    let move_and_pack = |to: &str| {
+        repo.git(["update-ref", name, to]).run().unwrap();
+        (0..2).for_each(|_| repo.git(["pack-refs", "--all"]).run().unwrap());
+    };
+    for round in 0..5 {
+        let [first, second, third] = [0, 1, 2].map(|at| commits[(round + at) % 3].as_str());
+        move_and_pack(first);
+        assert_eq!(repo.resolve(name).unwrap().as_deref(), Some(first));
+        let git = repo.exclusive().unwrap();
+        git.move_ref(name, Some(first), Some(first)).unwrap();
+        move_and_pack(second);
+        assert_eq!(repo.resolve(name).unwrap().as_deref(), Some(second));
+        git.move_ref(name, Some(first), Some(third)).unwrap_err();
+    }
+}

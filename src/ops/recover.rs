@@ -60,15 +60,10 @@ impl Recovery<'_> {
 
     fn dead_workers(&mut self) -> Result<()> {
         let (context, state) = (self.context, &self.context.project.state);
-        for record in state.all::<StoryRun>()? {
-            let dir = context.project.root.join(layout::worktree_dir(&record.story));
-            let outcome = match (record.unsettled, context.project.repo()?.is_unfilled(&dir)) {
-                (_, true) => " while it made the worktree",
-                (true, _) => "; the uncommitted work stays in the worktree",
-                _ => continue,
-            };
+        for record in state.all::<StoryRun>()?.iter().filter(|record| record.unsettled) {
             if !state.is_leased(&record.story)? {
-                let message = format!("its worker died{outcome}");
+                let message =
+                    "its worker died; the uncommitted work stays in the worktree".to_owned();
                 self.found("dead-worker", Some(&record.story), message, || {
                     context.leased(&record.story).map(drop)
                 })?;

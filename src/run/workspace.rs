@@ -8,12 +8,12 @@ use std::path::PathBuf;
 use super::fleet::Seat;
 use super::{Event, Reporter, WORKER_VARIABLE};
 use crate::error::{Error, IoContext, Result};
-use crate::git::{Checkout, IndexMark, Repo, branch_ref};
+use crate::git::{Checkout, Repo, branch_ref};
 use crate::plan::layout;
 use crate::schema::{StoryId, StoryRun, WorkerRecord};
 use crate::store::Project;
 use crate::sys::signal::{self, Signal};
-use crate::sys::{Lock, fs, process_table};
+use crate::sys::{FileMark, Lock, fs, process_table};
 
 impl StoryRun {
     pub(crate) fn blank(story: &StoryId, base: &str) -> Result<Self> {
@@ -35,7 +35,7 @@ pub struct Workspace<'a> {
     /// The worker's place in a fleet, if there is a coordinator.
     pub(super) seat: Option<Seat<'a>>,
     /// A commit, and the worktree's index when it was known to hold just that.
-    aligned: RefCell<Option<(String, IndexMark)>>,
+    aligned: RefCell<Option<(String, FileMark)>>,
 }
 
 impl<'a> Workspace<'a> {
@@ -266,7 +266,7 @@ impl<'a> Workspace<'a> {
             worktree.git(["symbolic-ref", "HEAD", &branch_ref(&branch)]).tied_to_caller().run()?;
         }
         drop(git);
-        let is_aligned = |(at, mark): &(String, IndexMark)| *at == tip && mark.holds_for(&worktree);
+        let is_aligned = |(at, index): &(String, FileMark)| *at == tip && index.holds();
         if !self.aligned.borrow().as_ref().is_some_and(is_aligned) {
             worktree.git(["read-tree", "--reset", &tip]).tied_to_caller().run()?;
             self.mark_aligned(&worktree, &tip);
@@ -276,6 +276,7 @@ impl<'a> Workspace<'a> {
 
     /// Notes that the worktree's index holds this commit, which spares `realign` a process.
     pub(super) fn mark_aligned(&self, worktree: &Checkout, commit: &str) {
-        self.aligned.replace(IndexMark::of(worktree).map(|mark| (commit.to_owned(), mark)));
+        let index = FileMark::of(worktree.git_dir.join("index"));
+        self.aligned.replace(index.exists().then(|| (commit.to_owned(), index)));
     }
 }

@@ -1,13 +1,13 @@
 //! A program that answers one request after another, and so need not be started for each.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::Path;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Output, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::Cmd;
+use super::{Cmd, FileMark};
 use crate::error::{Error, IoContext, Result};
 
 /// A process keeps what it learned at its start, such as settings and the time, so an older one
@@ -19,9 +19,15 @@ const LIFE: Duration = Duration::from_secs(3);
 pub struct Dialogue {
     /// One for each thread that has asked at the same moment.
     idle: Mutex<Vec<Partner>>,
+    remembered: Option<PathBuf>,
 }
 
 impl Dialogue {
+    /// For a program that remembers a file. Its processes are replaced when that file is.
+    pub fn remembering(file: PathBuf) -> Self {
+        Self { remembered: Some(file), ..Self::default() }
+    }
+
     /// Sends a request, and has `hear` read the whole answer. The program must read a request to
     /// its end before it answers at any length.
     pub fn ask<T>(
@@ -30,24 +36,22 @@ impl Dialogue {
         request: &[u8],
         hear: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
     ) -> Result<T> {
-        let mut partner = self.take_idle().map_or_else(|| Partner::start(program()), Ok)?;
+        let start = || Partner::start(program(), self.remembered.clone().map(FileMark::of));
+        let mut partner = self.take_idle().map_or_else(start, Ok)?;
         let answer = partner.ask(request, hear).map_err(|cause| partner.failure(cause))?;
-        self.idle().push(partner);
+        locked(&self.idle).push(partner);
         Ok(answer)
     }
 
     fn take_idle(&self) -> Option<Partner> {
-        let mut idle = self.idle();
-        // One may have died meanwhile, as of Ctrl-C.
-        idle.retain_mut(|partner| {
-            partner.started.elapsed() < LIFE && matches!(partner.child.try_wait(), Ok(None))
-        });
-        idle.pop()
+        let mut idle = locked(&self.idle);
+        idle.retain_mut(Partner::is_fit);
+        idle.pop().inspect(|partner| locked(&partner.complaints).clear())
     }
+}
 
-    fn idle(&self) -> MutexGuard<'_, Vec<Partner>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 struct Partner {
@@ -55,28 +59,43 @@ struct Partner {
     child: Child,
     answers: Option<BufReader<ChildStdout>>,
     /// Reads standard error all along, or a full pipe would stop the program.
-    complaints: Option<JoinHandle<io::Result<Vec<u8>>>>,
+    listener: Option<JoinHandle<()>>,
+    /// What it has read since the last request was sent.
+    complaints: Arc<Mutex<Vec<u8>>>,
     started: Instant,
+    remembered: Option<FileMark>,
 }
 
 impl Partner {
-    fn start(mut cmd: Cmd) -> Result<Self> {
+    fn start(mut cmd: Cmd, remembered: Option<FileMark>) -> Result<Self> {
         cmd.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (sender, started) = mpsc::channel();
+        let complaints = Arc::<Mutex<Vec<u8>>>::default();
+        let heard = complaints.clone();
         // A program is tied to the thread that starts it, and this one lives as long as it does.
         let start_and_listen = move || {
-            let (mut spawned, mut bytes) = (cmd.command.spawn(), Vec::new());
+            let mut spawned = cmd.command.spawn();
             let pipe = spawned.as_mut().ok().and_then(|child| child.stderr.take());
             _ = sender.send((cmd, spawned));
-            pipe.map_or(Ok(0), |mut pipe| pipe.read_to_end(&mut bytes)).map(|_| bytes)
+            let lines = pipe.into_iter().flat_map(|pipe| BufReader::new(pipe).split(b'\n'));
+            for line in lines.map_while(io::Result::ok) {
+                locked(&heard).extend(line.into_iter().chain([b'\n']));
+            }
         };
         let thread = thread::Builder::new().spawn(start_and_listen);
-        let complaints = Some(thread.cannot("start", Path::new("a thread"))?);
+        let listener = Some(thread.cannot("start", Path::new("a thread"))?);
         let (cmd, spawned) =
             started.recv().map_err(|_| Error::new("internal", "a thread crashed"))?;
         let mut child = spawned.map_err(|error| cmd.cannot_start(&error))?;
         let answers = child.stdout.take().map(BufReader::new);
-        Ok(Self { cmd, child, answers, complaints, started: Instant::now() })
+        Ok(Self { cmd, child, answers, listener, complaints, started: Instant::now(), remembered })
+    }
+
+    fn is_fit(&mut self) -> bool {
+        self.started.elapsed() < LIFE
+            && self.remembered.as_ref().is_none_or(FileMark::holds)
+            // It may have died meanwhile, as of Ctrl-C.
+            && matches!(self.child.try_wait(), Ok(None))
     }
 
     fn ask<T>(
@@ -99,13 +118,13 @@ impl Partner {
     /// What the program says about its failure; or else `cause`.
     fn failure(&mut self, cause: io::Error) -> Error {
         let status = self.end();
-        let stderr = self.complaints.take().and_then(|reader| reader.join().ok()?.ok());
+        _ = self.listener.take().map(JoinHandle::join);
         let program = Path::new(self.cmd.command.get_program());
         let ended =
             status.and_then(|status| if status.success() { Err(cause) } else { Ok(status) });
         match ended.cannot("read the answer of", program) {
             Ok(status) => {
-                let (stdout, stderr) = (Vec::new(), stderr.unwrap_or_default());
+                let (stdout, stderr) = (Vec::new(), locked(&self.complaints).clone());
                 self.cmd.failure(&Output { status, stdout, stderr })
             }
             Err(error) => error,
@@ -143,8 +162,25 @@ mod tests {
         let dialogue = Dialogue::default();
         let first = ask(&dialogue, "echo $$").unwrap();
         assert_eq!(ask(&dialogue, "echo $$; exit").unwrap(), first);
-        dialogue.idle()[0].child.wait().unwrap();
+        locked(&dialogue.idle)[0].child.wait().unwrap();
         assert_ne!(ask(&dialogue, "echo $$").unwrap(), first);
+    }
+
+    #[test]
+    fn a_process_is_replaced_with_the_file_that_it_remembers() {
+        let dir = tempfile::tempdir().unwrap();
+        let (file, draft) = (dir.path().join("file"), dir.path().join("draft"));
+        let dialogue = Dialogue::remembering(file.clone());
+        let mut last = ask(&dialogue, "echo $$").unwrap();
+        for _ in 0..2 {
+            assert_eq!(ask(&dialogue, "echo $$").unwrap(), last);
+            for _ in 0..2 {
+                std::fs::write(&draft, "same")
+                    .and_then(|()| std::fs::rename(&draft, &file))
+                    .unwrap();
+            }
+            assert_ne!(std::mem::replace(&mut last, ask(&dialogue, "echo $$").unwrap()), last);
+        }
     }
 
     #[test]
@@ -156,7 +192,12 @@ mod tests {
 
     #[test]
     fn a_failure_is_told_in_the_programs_words() {
-        let error = ask(&Dialogue::default(), "printf half; echo broken >&2; exit 3").unwrap_err();
+        let dialogue = Dialogue::default();
+        ask(&dialogue, "echo earlier >&2; echo fine").unwrap();
+        while locked(&locked(&dialogue.idle)[0].complaints).is_empty() {
+            thread::yield_now();
+        }
+        let error = ask(&dialogue, "printf half; echo broken >&2; exit 3").unwrap_err();
         assert!(error.message().ends_with("failed: broken"), "{error}");
     }
 
