@@ -71,8 +71,11 @@ impl Exclusive<'_> {
     pub(super) fn conclude<T>(&self, result: Result<T>) -> Result<T> {
         match result {
             Ok(value) => fs::remove(&self.repo.intent_file()).map(|()| value),
-            // Should the clean-up fail too, the record stays, and the next writer reports it.
-            Err(error) => self.finish_leftover().and(Err(error.clone())).or(Err(error)),
+            Err(error) => {
+                // Should the clean-up fail too, the record stays, and the next writer reports it.
+                _ = self.finish_leftover();
+                Err(error)
+            }
         }
     }
 

@@ -9,7 +9,8 @@ use crate::error::{Error, Result};
 use crate::schema::IntentStep;
 use crate::sys::fs;
 
-/// Stands in a new worktree's git directory until all of its files are written.
+/// Stands in a new worktree's git directory until all of its files are written. Missing ones would
+/// pass for an agent's work.
 const UNFILLED: &str = "saga-unfilled";
 
 impl Repo {
@@ -52,11 +53,6 @@ impl Repo {
         self.linked_at(dir).is_some_and(|found| found.git_dir.join(UNFILLED).exists())
     }
 
-    /// Removes a worktree whose checkout was cut short, or its missing files would pass for work.
-    pub fn remove_unfilled(&self, dir: &Path) -> Result<()> {
-        if self.is_unfilled(dir) { self.exclusive()?.remove_worktree(dir) } else { Ok(()) }
-    }
-
     fn linked_at(&self, dir: &Path) -> Option<Checkout> {
         Checkout::at(dir)
             .filter(|found| found.git_dir.parent() == Some(&self.common.join("worktrees")))
@@ -88,8 +84,11 @@ impl Exclusive<'_> {
         drop(self);
         match checkout.git(["read-tree", "--reset", "-u", "HEAD"]).tied_to_caller().run() {
             Ok(()) => fs::remove(&checkout.git_dir.join(UNFILLED)).map(|()| checkout),
-            // Should the removal fail too, the mark stays, and the next worker reports it.
-            Err(error) => repo.remove_unfilled(dir).and(Err(error.clone())).or(Err(error)),
+            Err(error) => {
+                // Should this fail too, the mark stays, and the next worker sets the files aside.
+                _ = repo.exclusive().and_then(|git| git.remove_worktree(dir));
+                Err(error)
+            }
         }
     }
 

@@ -14,8 +14,15 @@ use crate::sys::fs;
 pub fn list(context: &Context, _: WorktreeListRequest) -> Result<WorktreeListReply> {
     let folders = fs::list(&context.project.resolve(layout::WORKTREES)?)?.into_iter();
     let stories = folders.filter_map(|(name, _)| name.parse::<StoryId>().ok());
-    let worktrees =
-        stories.map(|story| line(&context.workspace(&story)?)).collect::<Result<_>>()?;
+    let mut worktrees = Vec::new();
+    for story in stories {
+        let space = context.workspace(&story)?;
+        let is_being_made =
+            space.repo.is_unfilled(&space.dir()) && space.project.state.is_leased(&story)?;
+        if !is_being_made {
+            worktrees.push(line(&space)?);
+        }
+    }
     Ok(WorktreeListReply { worktrees })
 }
 

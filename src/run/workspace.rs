@@ -192,7 +192,6 @@ impl<'a> Workspace<'a> {
     /// The caller holds the story's lease.
     pub fn clear_dead_worker(&self) -> Result<()> {
         let state = &self.project.state;
-        self.repo.remove_unfilled(&self.dir())?;
         let Some(record) = state.get::<StoryRun>(&self.story)? else { return Ok(()) };
         self.clear_killed_gate(&record)?;
         if !record.unsettled {

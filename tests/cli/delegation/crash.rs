@@ -247,14 +247,15 @@ fn a_slow_checkout_holds_up_no_other_story_and_is_made_anew_after_a_kill() {
     let mut slow = slow.stderr(Stdio::null()).spawn().unwrap();
     awaited(&sandbox, "smudge");
     run(&sandbox, &["b"], "").ok().says("landed");
-    sandbox.saga(&["recover", "--fix"]).ok();
-    assert!(exists(&sandbox, ".saga/worktrees/a"));
+    assert_eq!(sandbox.json(&["worktree", "list"])["worktrees"], json!([]));
 
     slow.kill().and_then(|()| slow.wait()).unwrap();
     mark(&sandbox, "go");
-    sandbox.saga(&["recover", "--fix"]).ok().says("died while it made the worktree");
-    assert!(!exists(&sandbox, ".saga/worktrees/a"));
-    run(&sandbox, &["a"], "").ok().says("landed");
+    sandbox.write(".saga/worktrees/a/notes", "mine\n");
+    sandbox.saga(&["worktree", "list"]).ok().says("broken");
+    sandbox.saga(&["worktree", "rm", "a"]).exits(1);
+    run(&sandbox, &["a"], "").ok().says("its files are in").says("landed");
+    assert_eq!(shell(&sandbox, "cat .saga/worktrees/.kept/a-*/notes"), "mine\n");
     assert_eq!(sandbox.read("README"), "A project.\n");
 }
 
