@@ -51,7 +51,7 @@ impl Repo {
         file.write_all(content).cannot("write in", &dir)?;
         let request = quoted_line(file.path().as_os_str().as_encoded_bytes());
         let program = || self.answering(["hash-object", "-w", "--no-filters", "--stdin-paths"]);
-        let id = self.objects.blob_writer.ask(program, &request, hear_line)?;
+        let id = retried(|| self.objects.blob_writer.ask(program, &request, hear_line))?;
         Ok(Entry { mode: "100644".to_owned(), id })
     }
 
@@ -60,7 +60,12 @@ impl Repo {
         listing.push(0);
         // A partial clone lacks the files that it has never checked out.
         let program = || self.answering(["mktree", "--batch", "--missing", "-z"]);
-        self.objects.tree_writer.ask(program, &listing, hear_line)
+        // mktree answers with the id even when it could not write the tree.
+        let hear = |answer: &mut dyn BufRead| {
+            let stored = self.resolve(&hear_line(answer)?).map_err(io::Error::other)?;
+            stored.ok_or_else(|| io::Error::other("the tree was not stored"))
+        };
+        retried(|| self.objects.tree_writer.ask(program, &listing, hear))
     }
 
     pub(super) fn object(&self, name: &str) -> Result<Option<Object>> {
@@ -86,6 +91,11 @@ impl Repo {
         let program = || self.answering(["cat-file", "--batch-command"]);
         self.objects.reader.ask(program, format!("{verb} {name}\n").as_bytes(), hear)
     }
+}
+
+/// `git gc` removes empty folders of objects, and so fails a write that has just made one.
+fn retried(store: impl Fn() -> Result<String>) -> Result<String> {
+    store().or_else(|_| store()).or_else(|_| store())
 }
 
 /// An object's id and size. For a missing one, git ends the line with a word.

@@ -122,3 +122,20 @@ fn a_ref_that_was_packed_twice_within_a_second_is_neither_misread_nor_overwritte
         git.move_ref(name, Some(first), Some(third)).unwrap_err();
     }
 }
+
+#[test]
+fn a_folder_that_git_cannot_store_is_an_error() {
+    let (_dir, repo) = repository("sha1");
+    let changes = [Change::to("a/b", Some(repo.store(b"text\n").unwrap()))];
+    let empty = repo.empty_tree().unwrap();
+    let tree = repo.edit_tree(&empty, &changes).unwrap();
+    let folder = repo.resolve(&format!("{tree}:a")).unwrap().unwrap();
+    let shelf = repo.common.join("objects").join(&folder[..2]);
+    std::fs::remove_dir_all(&shelf).and_then(|()| std::fs::write(&shelf, "")).unwrap();
+
+    let error = repo.edit_tree(&empty, &changes).unwrap_err();
+    assert!(error.message().starts_with("`git mktree` failed: error:"), "{error}");
+    std::fs::remove_file(&shelf).unwrap();
+    assert_eq!(repo.edit_tree(&empty, &changes).unwrap(), tree);
+    assert_eq!(repo.read_file(&tree, "a/b").unwrap().unwrap(), b"text\n");
+}

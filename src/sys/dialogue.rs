@@ -120,13 +120,13 @@ impl Partner {
         let status = self.end();
         _ = self.listener.take().map(JoinHandle::join);
         let program = Path::new(self.cmd.command.get_program());
-        let ended =
-            status.and_then(|status| if status.success() { Err(cause) } else { Ok(status) });
+        let stderr = locked(&self.complaints).clone();
+        let ended = match status {
+            Ok(status) if status.success() && stderr.is_empty() => Err(cause),
+            ended => ended,
+        };
         match ended.cannot("read the answer of", program) {
-            Ok(status) => {
-                let (stdout, stderr) = (Vec::new(), locked(&self.complaints).clone());
-                self.cmd.failure(&Output { status, stdout, stderr })
-            }
+            Ok(status) => self.cmd.failure(&Output { status, stdout: Vec::new(), stderr }),
             Err(error) => error,
         }
     }
