@@ -1,7 +1,7 @@
 //! Writes to what all worktrees share. They take turns, and each is announced in an intent record,
 //! so that whoever comes next can finish what a killed process began.
 
-use std::io::BufRead;
+use std::io::{BufRead, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -179,5 +179,9 @@ pub(super) fn intent(
 }
 
 fn modified(path: &Path) -> Result<Option<SystemTime>> {
-    fs::if_exists(std::fs::metadata(path).and_then(|file| file.modified())).cannot("read", path)
+    match std::fs::metadata(path).and_then(|file| file.modified()) {
+        // A ref may stand where its folder would. With a reftable, `refs/heads` is a file too.
+        Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(None),
+        time => fs::if_exists(time).cannot("read", path),
+    }
 }

@@ -139,3 +139,14 @@ fn a_folder_that_git_cannot_store_is_an_error() {
     assert_eq!(repo.edit_tree(&empty, &changes).unwrap(), tree);
     assert_eq!(repo.read_file(&tree, "a/b").unwrap().unwrap(), b"text\n");
 }
+
+/// In a repository with a reftable, `refs/heads` itself is such a file.
+#[test]
+fn a_failed_move_of_a_ref_below_a_file_holds_up_no_later_write() {
+    let (_dir, repo) = repository("sha1");
+    let made = commit(&repo, None, &Edits::from([("a", Some(("100644", 1)))]));
+    let create = |name| repo.exclusive()?.move_ref(name, None, Some(&made));
+    create("refs/heads/story").unwrap();
+    create("refs/heads/story/s").unwrap_err();
+    create("refs/heads/other").unwrap();
+}
