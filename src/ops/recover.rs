@@ -60,8 +60,20 @@ impl Recovery<'_> {
 
     fn dead_workers(&mut self) -> Result<()> {
         let (context, state) = (self.context, &self.context.project.state);
-        for record in state.all::<StoryRun>()?.iter().filter(|record| record.unsettled) {
-            if !state.is_leased(&record.story)? {
+        for record in state.all::<StoryRun>()? {
+            let space = context.workspace(&record.story)?;
+            let is_unfilled = || space.repo.is_unfilled(&space.dir());
+            if is_unfilled() && !state.is_leased(&record.story)? {
+                let message = format!(
+                    "its worker died while it made the worktree; its files go to {}",
+                    layout::KEPT
+                );
+                self.found("dead-worker", Some(&record.story), message, || {
+                    let _lease = context.leased(&record.story)?;
+                    // A worker may have made it anew before the lease was taken.
+                    if is_unfilled() { space.retire_broken_worktree().map(drop) } else { Ok(()) }
+                })?;
+            } else if record.unsettled && !state.is_leased(&record.story)? {
                 let message =
                     "its worker died; the uncommitted work stays in the worktree".to_owned();
                 self.found("dead-worker", Some(&record.story), message, || {

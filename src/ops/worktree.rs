@@ -89,7 +89,9 @@ pub fn remove(context: &Context, request: WorktreeRequest) -> Result<WorktreeRep
             )
             .help("`--force` removes it, and keeps its work on the branch and under a ref"));
         }
-        (Some(_), None) => kept.extend(space.set_aside()?.into_iter().chain([space.branch()])),
+        (Some(_), None) => {
+            kept.extend(space.retire_broken_worktree()?.into_iter().chain([space.branch()]))
+        }
         (Some(_), Some(worktree)) => {
             let (repo, head) = (space.repo, worktree.head()?);
             let git = repo.exclusive()?;

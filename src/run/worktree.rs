@@ -65,15 +65,28 @@ impl Workspace<'_> {
         Ok(worktree)
     }
 
+    /// Frees the place and the branch of a broken worktree, and says where its files went.
+    pub fn retire_broken_worktree(&self) -> Result<Option<String>> {
+        let git = self.repo.exclusive()?;
+        let place = self.set_aside()?;
+        git.remove_worktree(&self.dir()).map(|()| place)
+    }
+
     /// Moves the files of a broken worktree out of the way, and says where to.
-    pub fn set_aside(&self) -> Result<Option<String>> {
+    fn set_aside(&self) -> Result<Option<String>> {
         let dir = self.dir();
         if dir.symlink_metadata().is_err() || std::fs::remove_dir(&dir).is_ok() {
             return Ok(None);
         }
-        let place =
-            format!("{}/.kept/{}-{}", layout::WORKTREES, self.story, sys::now().as_millisecond());
-        fs::rename(&dir, &self.project.resolve(&place)?).map(|()| Some(place))
+        let place = format!("{}/{}-{}", layout::KEPT, self.story, sys::now().as_millisecond());
+        let kept = self.project.resolve(&place)?;
+        // It would lead git from the kept files to the index and the branch of the next worktree.
+        let has_pointer = !dir.is_symlink() && dir.join(".git").is_file();
+        fs::rename(&dir, &kept)?;
+        if has_pointer {
+            fs::remove(&kept.join(".git"))?;
+        }
+        Ok(Some(place))
     }
 
     /// Only ignored files, because any other would end up in a commit.

@@ -234,8 +234,8 @@ fn what_a_killed_gate_wrote_is_not_committed() {
     assert!(exists(&sandbox, "s-t.txt") && !exists(&sandbox, "litter"));
 }
 
-#[test]
-fn a_slow_checkout_holds_up_no_other_story_and_is_made_anew_after_a_kill() {
+/// Kills a run of `a` while it checks out its worktree, and leaves a person's notes there.
+fn killed_in_a_checkout(meanwhile: impl FnOnce(&Sandbox)) -> Sandbox {
     let sandbox = epic(&[("a", &[], &["t"]), ("b", &[], &["t"])]);
     let filter = format!(
         "{AWAIT}\n[ -e \"$SCRATCH/smudge\" ] || {{ echo > \"$SCRATCH/smudge\"; await go; }}; cat"
@@ -246,17 +246,37 @@ fn a_slow_checkout_holds_up_no_other_story_and_is_made_anew_after_a_kill() {
     let mut slow = sandbox.saga_command(&["run", "a", "--exec", &agent("")]);
     let mut slow = slow.stderr(Stdio::null()).spawn().unwrap();
     awaited(&sandbox, "smudge");
-    run(&sandbox, &["b"], "").ok().says("landed");
-    assert_eq!(sandbox.json(&["worktree", "list"])["worktrees"], json!([]));
-
+    meanwhile(&sandbox);
     slow.kill().and_then(|()| slow.wait()).unwrap();
     mark(&sandbox, "go");
     sandbox.write(".saga/worktrees/a/notes", "mine\n");
+    sandbox
+}
+
+#[test]
+fn a_slow_checkout_holds_up_no_other_story_and_is_made_anew_after_a_kill() {
+    let sandbox = killed_in_a_checkout(|sandbox| {
+        run(sandbox, &["b"], "").ok().says("landed");
+        assert_eq!(sandbox.json(&["worktree", "list"])["worktrees"], json!([]));
+        assert_eq!(sandbox.json(&["recover", "--fix"])["findings"], json!([]));
+    });
     sandbox.saga(&["worktree", "list"]).ok().says("broken");
     sandbox.saga(&["worktree", "rm", "a"]).exits(1);
     run(&sandbox, &["a"], "").ok().says("its files are in").says("landed");
     assert_eq!(shell(&sandbox, "cat .saga/worktrees/.kept/a-*/notes"), "mine\n");
     assert_eq!(sandbox.read("README"), "A project.\n");
+}
+
+#[test]
+fn a_checkout_that_was_cut_short_is_set_aside_and_frees_its_branch() {
+    for mend in [&["recover", "--fix"][..], &["worktree", "rm", "a", "--force"]] {
+        let sandbox = killed_in_a_checkout(|_| {});
+        sandbox.saga(mend).ok().says(".saga/worktrees/.kept");
+        let kept = shell(&sandbox, "cd .saga/worktrees/.kept/a-*; cat notes; test ! -e .git");
+        assert_eq!(kept, "mine\n");
+        assert!(!shell(&sandbox, "git worktree list").contains("story/a"));
+        run(&sandbox, &["a"], "").ok().says("landed");
+    }
 }
 
 /// Kills a run of one story when the move of `main` reaches this state.
