@@ -12,6 +12,9 @@ use crate::schema::{self, Intent, IntentStep};
 use crate::sys::fs::{self, FILE_LIMIT, Survive};
 use crate::sys::{Lock, hear_line};
 
+/// The one lock for all refs of a repository that keeps them in a reftable.
+const REFTABLE_LOCK: &str = "reftable/tables.list.lock";
+
 /// The right to write to the repository's refs, worktrees and checkouts.
 pub struct Exclusive<'a> {
     pub(super) repo: &'a Repo,
@@ -100,6 +103,9 @@ impl Exclusive<'_> {
         self.repo.ref_writer.ask(program, request.as_bytes(), hear).map_err(|error| {
             match error.message().split('\'').find(|part| part.ends_with(".lock")) {
                 Some(lock) => held_by_another(Path::new(lock)),
+                None if error.message().ends_with("cannot lock references") => {
+                    held_by_another(&self.repo.common.join(REFTABLE_LOCK))
+                }
                 None => error,
             }
         })
@@ -132,8 +138,7 @@ impl Exclusive<'_> {
         const WRITE_TAKES_AT_MOST: Duration = Duration::from_secs(5);
         let Some(name) = &intent.ref_ else { return Ok(()) };
         let common = &self.repo.common;
-        let mut locks =
-            vec![common.join(format!("{name}.lock")), common.join("reftable/tables.list.lock")];
+        let mut locks = vec![common.join(format!("{name}.lock")), common.join(REFTABLE_LOCK)];
         if self.repo.main.branch()?.is_some_and(|branch| super::branch_ref(&branch) == *name) {
             locks.push(self.repo.main.git_dir.join("HEAD.lock"));
         }

@@ -71,6 +71,12 @@ impl Repo {
         self.saga_dir().join("tmp")
     }
 
+    /// The folder in which something changes when a branch moves.
+    pub fn branches_dir(&self) -> PathBuf {
+        let reftable = self.common.join("reftable");
+        if reftable.is_dir() { reftable } else { self.common.join("refs/heads") }
+    }
+
     /// Refuses a git without `merge-tree --write-tree`.
     pub fn require_supported_git(&self) -> Result<()> {
         let version = self.git(["version"]).text()?;

@@ -76,7 +76,7 @@ impl Changes {
         let Ok(context) = self.caller.context() else { return Vec::new() };
         let project = &context.project;
         let files = KINDS.iter().flat_map(|kind| (kind.folders)(project));
-        let branches = project.repo_if_any().map(|repo| repo.common.join("refs/heads"));
+        let branches = project.repo_if_any().map(|repo| repo.branches_dir());
         let all = files.chain([project.state.dir().to_owned()]).chain(branches);
         all.filter(|dir| dir.is_dir()).collect()
     }

@@ -28,7 +28,7 @@ impl Changes {
         let places = Places {
             parents: [project.root.join(layout::SAGA), project.state.dir().to_owned()],
             state: project.state.coordinated_by(project.state.coordinator()),
-            branches: project.repo_if_any().map(|repo| repo.common.join("refs/heads")),
+            branches: project.repo_if_any().map(|repo| repo.branches_dir()),
         };
         let (sender, receiver) = watch::channel(0);
         let watched = places.watch(places.entries());

@@ -99,7 +99,16 @@ fn a_warning_comes_in_a_header() {
 
 #[test]
 fn each_kind_of_change_ends_the_wait_and_reading_does_not() {
-    let sandbox = Sandbox::new();
+    changes_end_the_wait(Sandbox::new());
+}
+
+#[test]
+#[ignore = "needs git 2.46"]
+fn so_it_is_with_a_reftable() {
+    changes_end_the_wait(Sandbox::new().with_reftable());
+}
+
+fn changes_end_the_wait(sandbox: Sandbox) {
     let server = Server::start(&sandbox);
     let saga = |line: &str| _ = sandbox.saga(&line.split(' ').collect::<Vec<_>>()).ok();
     let changes: [&dyn Fn(); 6] = [

@@ -26,7 +26,16 @@ fn the_index_lock_of_the_users_git_is_never_removed() {
 
 #[test]
 fn a_ref_lock_of_the_users_git_is_never_removed() {
-    let sandbox = one_story();
+    waits_for_the_users_git(one_story(), ".git/refs/heads/main.lock");
+}
+
+#[test]
+#[ignore = "needs git 2.46"]
+fn nor_is_its_lock_on_a_reftable() {
+    waits_for_the_users_git(one_story().with_reftable(), ".git/reftable/tables.list.lock");
+}
+
+fn waits_for_the_users_git(sandbox: Sandbox, lock: &str) {
     let hook = format!(
         "{AWAIT}\n[ \"$HOLD$1\" = 1prepared ] || exit 0\necho held > \"$SCRATCH/held\"; await go"
     );
@@ -37,9 +46,9 @@ fn a_ref_lock_of_the_users_git_is_never_removed() {
         Background::of(update.args(["update-ref", "refs/heads/main", &mine]).env("HOLD", "1"));
     awaited(&sandbox, "held");
 
-    run(&sandbox, &["s"], "").exits(3).says("main.lock");
+    run(&sandbox, &["s"], "").exits(3).says(lock);
     assert_eq!(sandbox.git(&["status", "--porcelain"]), "");
-    assert!(exists(&sandbox, ".git/refs/heads/main.lock"));
+    assert!(exists(&sandbox, lock));
     mark(&sandbox, "go");
     update.wait().ok();
 

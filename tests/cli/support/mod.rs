@@ -60,6 +60,13 @@ impl Sandbox {
         command
     }
 
+    pub fn with_reftable(self) -> Self {
+        // git 2.47 and earlier migrate no reflog.
+        std::fs::remove_dir_all(self.root.join(".git/logs")).unwrap();
+        self.git(&["refs", "migrate", "--ref-format=reftable"]);
+        self
+    }
+
     pub fn saga_command(&self, args: &[&str]) -> Command {
         let mut command = self.command(SAGA);
         command.args(args);
