@@ -60,16 +60,17 @@ impl Recovery<'_> {
 
     fn dead_workers(&mut self) -> Result<()> {
         let (context, state) = (self.context, &self.context.project.state);
+        let repo = context.project.repo()?;
         for record in state.all::<StoryRun>()? {
-            let space = context.workspace(&record.story)?;
-            let is_unfilled = || space.repo.is_unfilled(&space.dir());
+            let dir = context.project.root.join(layout::worktree_dir(&record.story));
+            let is_unfilled = || repo.is_unfilled(&dir);
             if is_unfilled() && !state.is_leased(&record.story)? {
                 let message = format!(
                     "its worker died while it made the worktree; its files go to {}",
                     layout::KEPT
                 );
                 self.found("dead-worker", Some(&record.story), message, || {
-                    let _lease = context.leased(&record.story)?;
+                    let (space, _lease) = context.leased(&record.story)?;
                     // A worker may have made it anew before the lease was taken.
                     if is_unfilled() { space.retire_broken_worktree().map(drop) } else { Ok(()) }
                 })?;
