@@ -48,7 +48,7 @@ impl Repo {
             Ok(listing) => String::from_utf8_lossy(&listing).contains(prefix),
             Err(error) => error.kind() != ErrorKind::NotFound,
         };
-        !may_be_packed && !self.common.join("reftable").exists()
+        !may_be_packed && self.reftable().is_none()
     }
 }
 

@@ -73,8 +73,12 @@ impl Repo {
 
     /// The folder in which something changes when a branch moves.
     pub fn branches_dir(&self) -> PathBuf {
-        let reftable = self.common.join("reftable");
-        if reftable.is_dir() { reftable } else { self.common.join("refs/heads") }
+        self.reftable().unwrap_or_else(|| self.common.join("refs/heads"))
+    }
+
+    /// Its folder, if the repository keeps its refs in one.
+    fn reftable(&self) -> Option<PathBuf> {
+        Some(self.common.join("reftable")).filter(|dir| dir.exists())
     }
 
     /// Refuses a git without `merge-tree --write-tree`.
