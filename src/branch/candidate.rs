@@ -5,7 +5,7 @@ use std::path::Path;
 use super::StoryBranch;
 use crate::briefing::journal_entry;
 use crate::error::{Code, Result};
-use crate::git::{Change, Checkout, Index, Repo, message};
+use crate::git::{Change, Checkout, Index, Repo, Snapshot, message};
 use crate::plan::{layout, merge};
 use crate::proof::is_work;
 use crate::schema::{self, StoryRun, Task, TaskStatus};
@@ -29,10 +29,9 @@ pub struct Candidate {
 impl Candidate {
     /// All that a checkout has beyond a commit or a tree.
     pub fn of(repo: &Repo, worktree: Checkout, tip: String) -> Result<Self> {
-        let index = Index::snapshot(repo, &worktree)?;
-        let (tree, staged) = (index.write_tree()?, Index::copy_of(repo, &worktree)?);
+        let Snapshot { index, tree } = Snapshot::of(repo, &worktree)?;
         Ok(Self {
-            staged,
+            staged: Index::copy_of(repo, &worktree)?,
             changes: repo.changes(&tip, &tree)?,
             worktree,
             index,
@@ -60,13 +59,14 @@ impl StoryBranch<'_> {
         let worktree = self.worktree()?;
         self.fill_submodules(&worktree)?;
         let take = || Candidate::of(self.repo, worktree.clone(), self.tip()?);
-        let Candidate { worktree, index, mut tree, tip, changes: mut all, .. } = match take() {
-            // The index may name an object that is gone.
-            Err(error) if error.is(Code::Subprocess) => {
-                self.mend_index(&worktree, &self.tip()?).and_then(|()| take())?
-            }
-            taken => taken?,
-        };
+        let Candidate { worktree, index, mut staged, mut tree, tip, changes: mut all, .. } =
+            match take() {
+                // The index may name an object that is gone.
+                Err(error) if error.is(Code::Subprocess) => {
+                    self.mend_index(&worktree, &self.tip()?).and_then(|()| take())?
+                }
+                taken => taken?,
+            };
         if worktree.dir.join(layout::ARTIFACTS).exists() {
             let mut ignored = self.project.ignored_plan_files(&worktree)?;
             ignored.retain(|file| !file.is_meant && file.path.starts_with(layout::ARTIFACTS));
@@ -89,14 +89,13 @@ impl StoryBranch<'_> {
         }
         if let Some(first) = undone.first() {
             let kept = self.take_back(&index, &tip, &undone)?;
-            tree = index.write_tree()?;
+            (tree, staged) = (index.write_tree()?, Index::copy_of(self.repo, &worktree)?);
             let others = if undone.len() > 1 { " and others" } else { "" };
             let name = first.name();
             self.say(Progress::Warning(format!(
                 "undid the change to {name}{others} (kept as {kept})"
             )))?;
         }
-        let staged = Index::copy_of(self.repo, &worktree)?;
         Ok(Candidate { worktree, index, staged, tree, tip, changes, journal })
     }
 
@@ -155,7 +154,8 @@ impl StoryBranch<'_> {
             now.notes.retain(|note| !record.notes.contains(note));
             (draft.note)(now);
         })?;
-        candidate.index.apply_with_files(&written)?;
+        let paths = Vec::from_iter(written.iter().map(|change| change.path.as_path()));
+        candidate.index.take_from(self.repo, &commit, &paths, &candidate.tree)?;
         candidate.index.install()?;
         self.mark_sound(&candidate.worktree);
         if record.unsettled { self.realign() } else { self.settle() }?;

@@ -26,7 +26,7 @@ use crate::runner::WORKER_VARIABLE;
 use crate::schema::{PullRecord, RunWay, StoryId, StoryRun, WorkerRecord};
 use crate::state::{Lease, Turn};
 use crate::store::Store;
-use crate::sys::{Cancel, FileMark, Progress, Reporter, Voice};
+use crate::sys::{Cancel, FileMark, Progress, Reporter, Supervisors, Voice};
 pub use candidate::{Candidate, Draft};
 pub use conflicts::{Conflict, Merger};
 pub use footing::ground_of;
@@ -55,6 +55,7 @@ pub struct StoryBranch<'a> {
     pub holder: Option<Holder>,
     /// `--sandbox`, of this run or of the story's last.
     pub sandbox_flag: Option<bool>,
+    pub supervisors: Supervisors,
     /// The worktree's index when it was last known to be sound.
     sound_index: Arc<Mutex<Option<FileMark>>>,
 }
@@ -86,6 +87,7 @@ impl<'a> StoryBranch<'a> {
             cancel: Cancel::default(),
             holder: None,
             sandbox_flag: project.state.get::<RunWay>(story)?.and_then(|way| way.sandbox),
+            supervisors: Supervisors::default(),
             sound_index: Arc::default(),
         })
     }

@@ -4,7 +4,7 @@ use rustix::process::Signal;
 
 use super::StoryBranch;
 use crate::error::Result;
-use crate::git::{Checkout, Index};
+use crate::git::{Checkout, Snapshot};
 use crate::runner::{self, Runner, WORKER_VARIABLE};
 use crate::sandbox;
 use crate::schema::{RunnerKind, Spend, StoryRun, WorkerRecord};
@@ -74,8 +74,8 @@ impl StoryBranch<'_> {
             && worktree.head()?.as_ref() == Some(tip)
             && self.repo.resolve(&format!("{tree}^{{tree}}"))?.is_some()
         {
-            let index = Index::snapshot(self.repo, &worktree)?;
-            let litter = self.repo.changes(tree, &index.write_tree()?)?;
+            let Snapshot { index, tree: now } = Snapshot::of(self.repo, &worktree)?;
+            let litter = self.repo.changes(tree, &now)?;
             if let Some(first) = litter.first() {
                 let (name, kept) = (first.name(), self.take_back(&index, tip, &litter)?);
                 self.say(Progress::Warning(format!(

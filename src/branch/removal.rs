@@ -11,6 +11,19 @@ impl StoryBranch<'_> {
     /// Why removing the worktree would lose something, or take it from under unlanded work.
     pub fn reason_to_keep(&self, base: Option<&str>) -> Result<Option<String>> {
         let branch = self.name();
+        if let Some(reason) = self.reason_to_keep_files()? {
+            return Ok(Some(reason));
+        }
+        if self.has_stash()? {
+            return Ok(Some(format!("there is a stash of `{branch}`")));
+        }
+        let unlanded = self.has_unlanded_commits(base)?;
+        Ok(unlanded.then(|| format!("`{branch}` has commits that have not landed")))
+    }
+
+    /// What the worktree has that its branch has not.
+    pub(super) fn reason_to_keep_files(&self) -> Result<Option<String>> {
+        let branch = self.name();
         match self.find_worktree() {
             None if self.top().exists() => return Ok(Some("it is no working git worktree".into())),
             None => {}
@@ -40,11 +53,7 @@ impl StoryBranch<'_> {
                 }
             }
         }
-        if self.has_stash()? {
-            return Ok(Some(format!("there is a stash of `{branch}`")));
-        }
-        let unlanded = self.has_unlanded_commits(base)?;
-        Ok(unlanded.then(|| format!("`{branch}` has commits that have not landed")))
+        Ok(None)
     }
 
     pub fn has_stash(&self) -> Result<bool> {

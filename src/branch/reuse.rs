@@ -1,14 +1,31 @@
-//! Handing a landed story's worktree on to the next story.
+//! Handing a finished story's worktree on to the next story.
 
 use super::StoryBranch;
 use super::worktree::configure;
 use crate::error::Result;
 use crate::git::Checkout;
-use crate::schema::{SetupRecord, WorktreeSettings};
+use crate::schema::{Config, SetupRecord, WorktreeSettings};
 use crate::sys::Progress;
 use crate::toolchain::carried;
 
 impl StoryBranch<'_> {
+    /// Before the landing, which is gated in a clean checkout. Says whether the worktree is gone.
+    pub fn give_worktree_away(&self, config: &Config) -> Result<bool> {
+        let is_needed = !config.proves()
+            || self.reason_to_keep_files()?.is_some()
+            || !self.ignored_source()?.is_empty()
+            // The clean checkout learns from it what to install.
+            || (config.worktree().setup.is_none() && self.lab().has_own_packages()?);
+        if is_needed {
+            return Ok(false);
+        }
+        self.hand_on_worktree()?;
+        if self.top().exists() {
+            return Ok(false);
+        }
+        self.repo.exclusive()?.remove_worktree(&self.top()).map(|()| true)
+    }
+
     /// Before a clean worktree is removed. A failure only costs the next story some time.
     pub(super) fn hand_on_worktree(&self) -> Result<()> {
         let hand_on = || match self.find_worktree() {

@@ -5,7 +5,7 @@ use std::sync::{MutexGuard, PoisonError};
 
 use super::StoryBranch;
 use crate::error::{Code, Error, Result};
-use crate::git::{Checkout, Index, Repo, branch_ref};
+use crate::git::{Checkout, Index, Repo, Snapshot, branch_ref};
 use crate::schema::StoryRun;
 use crate::sys::FileMark;
 
@@ -152,7 +152,7 @@ impl StoryBranch<'_> {
             return Ok(());
         }
         self.fill_submodules(worktree)?;
-        let work = repo.changes(tip, &Index::snapshot(repo, worktree)?.write_tree()?)?;
+        let work = repo.changes(tip, &Snapshot::of(repo, worktree)?.tree)?;
         let work: HashSet<_> = work.into_iter().map(|change| change.path).collect();
         stale.retain(|change| !work.contains(&change.path));
         index.apply(&stale).and_then(|()| index.install())

@@ -2,7 +2,7 @@
 
 use super::StoryBranch;
 use crate::error::{Error, Result};
-use crate::git::{Change, Commit, Index, message};
+use crate::git::{Change, Commit, Snapshot, message};
 use crate::plan::layout;
 use crate::proof::is_work;
 use crate::schema::StoryRun;
@@ -13,7 +13,7 @@ impl StoryBranch<'_> {
     /// Stands for the story's change, committed or not. A rebase with no conflict leaves it as it is.
     pub fn work_digest(&self) -> Result<String> {
         let end = match self.find_worktree() {
-            Some(worktree) => Index::snapshot(self.repo, &worktree)?.write_tree()?,
+            Some(worktree) => Snapshot::of(self.repo, &worktree)?.tree,
             None => self.tip()?,
         };
         let (form, start) = (["--binary", "--unified=1"], self.footing()?);

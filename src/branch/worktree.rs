@@ -150,6 +150,7 @@ impl StoryBranch<'_> {
             env: self.environment(),
             sandbox: self.sandbox(config),
             cancel: &self.cancel,
+            supervisors: self.supervisors.clone(),
         }
     }
 
@@ -160,7 +161,7 @@ impl StoryBranch<'_> {
 
     /// Runs them on other trees.
     pub fn lab(&self) -> Lab<'_> {
-        Lab::new(self.repo, self.repo.main.clone(), Some(self.dir()))
+        Lab::new(self.repo, self.repo.main.clone(), Some(self.dir()).filter(|dir| dir.exists()))
     }
 }
 

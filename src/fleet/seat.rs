@@ -10,7 +10,7 @@ use super::{Fleet, of_this_clone};
 use crate::branch::{Holder, StoryBranch, base_tip};
 use crate::error::{Code, Error, Result};
 use crate::fleet::postgres::clone_id;
-use crate::git::{Exclusive, Index, branch_ref, short};
+use crate::git::{Exclusive, Snapshot, branch_ref, short};
 use crate::land::Upstream;
 use crate::oversight;
 use crate::plan::StoryOutline;
@@ -250,10 +250,10 @@ impl<'a> FleetSeat<'a> {
         let Some(head) = head else { return Ok(()) };
         let mut all = head.clone();
         if let Some(worktree) =
-            self.branch.find_worktree().map(|worktree| Index::snapshot(self.fleet.repo, &worktree))
+            self.branch.find_worktree().map(|worktree| Snapshot::of(self.fleet.repo, &worktree))
         {
             all = self.fleet.repo.private_commit(
-                &worktree?.write_tree()?,
+                &worktree?.tree,
                 &[&head],
                 "Work that another clone overtook",
             )?;

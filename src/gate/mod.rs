@@ -15,7 +15,9 @@ use crate::git::Index;
 use crate::sandbox::{self, Room, Sandbox, Tenant};
 use crate::schema::{Config, GateRun, Span, SpanKind};
 use crate::state::State;
-use crate::sys::{self, Cancel, Cmd, Env, Exit, Progress, ScratchDir, Supervised, Voice, fs};
+use crate::sys::{
+    self, Cancel, Cmd, Env, Exit, Progress, ScratchDir, Supervised, Supervisors, Voice, fs,
+};
 use crate::text::last_lines;
 use roll::Printed;
 use roll::reports::Reports;
@@ -44,6 +46,7 @@ pub struct Gate<'a> {
     pub sandbox: Option<Sandbox>,
     /// Ends the gate without a verdict.
     pub cancel: &'a Cancel,
+    pub supervisors: Supervisors,
 }
 
 impl Gate<'_> {
@@ -125,7 +128,7 @@ impl Gate<'_> {
         let started = Instant::now();
         let is_late = || (started.elapsed() > limit).then_some(());
         let run = |span: &mut Span| {
-            let exit = gate.run(|| self.cancel.check().map(|()| is_late()))?;
+            let exit = gate.run(&self.supervisors, || self.cancel.check().map(|()| is_late()))?;
             span.passed = Some(matches!(exit, Exit::Code(0)));
             Ok(exit)
         };

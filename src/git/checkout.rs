@@ -3,18 +3,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::reach::Reach;
+use super::watch::Watch;
 use super::{Folder, fields, path_of};
 use crate::error::{IoContext, Result};
 use crate::sys::Cmd;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Checkout {
     /// Where it has the project.
     pub dir: PathBuf,
     pub top: PathBuf,
     pub folder: Folder,
     pub git_dir: PathBuf,
+    pub(super) watch: Option<Arc<Watch>>,
 }
 
 /// A path that is not as committed.
@@ -39,7 +43,12 @@ impl Checkout {
     }
 
     pub(super) fn of(top: &Path, git_dir: PathBuf) -> Self {
-        Self { dir: top.to_owned(), top: top.to_owned(), folder: Folder::default(), git_dir }
+        let (dir, top) = (top.to_owned(), top.to_owned());
+        Self { dir, top, folder: Folder::default(), git_dir, watch: None }
+    }
+
+    pub fn index_file(&self) -> PathBuf {
+        self.git_dir.join("index")
     }
 
     /// What a `.git` file says, whether or not that exists.
@@ -55,13 +64,13 @@ impl Checkout {
 
     /// The same checkout, with paths that start at its top.
     pub fn whole(&self) -> Self {
-        Self::of(&self.top, self.git_dir.clone())
+        Self { dir: self.top.clone(), folder: Folder::default(), ..self.clone() }
     }
 
     /// Whether it is only the folder around a bare repository.
     pub fn is_bare(&self) -> Result<bool> {
         let is_linked = self.git_dir.join("commondir").exists();
-        Ok(!is_linked && !self.git_dir.join("index").exists() && self.is_set("core.bare")?)
+        Ok(!is_linked && !self.index_file().exists() && self.is_set("core.bare")?)
     }
 
     /// The tops of all that git lists for this repository.
@@ -94,7 +103,8 @@ impl Checkout {
     }
 
     pub fn head(&self) -> Result<Option<String>> {
-        self.git(["rev-parse", "-q", "--verify", "HEAD"]).text_or_none()
+        let ask_git = || self.git(["rev-parse", "-q", "--verify", "HEAD"]).text_or_none();
+        self.loose_head().map_or_else(ask_git, |head| Ok(Some(head)))
     }
 
     /// The merge, rebase or the like that somebody has begun here.
@@ -105,18 +115,35 @@ impl Checkout {
 
     /// Every path that is staged, modified or untracked, but for what a set-up command has made.
     pub fn dirt(&self) -> Result<Vec<Dirt>> {
-        self.without_furnishings(self.read_status(self.status("dirty"))?)
+        let mut look = self.look(&self.index_file());
+        let commit = look.content().and_then(|content| content.commit.as_ref());
+        let is_unstaged = commit.is_some() && commit == self.head()?.as_ref();
+        let reach = if is_unstaged { look.suspects() } else { Reach::Everything };
+        let dirt = self.read_status(self.status(&reach, "dirty"))?;
+        if dirt.is_empty() {
+            look.acquit();
+        }
+        self.without_furnishings(dirt)
     }
 
     /// The same below one path.
     pub fn dirt_in(&self, path: &str) -> Result<Vec<Dirt>> {
-        self.read_status(self.status("dirty").arg("--").arg(self.folder.for_git(path)))
+        self.read_status(self.status(&Reach::of([self.folder.for_git(path)]), "dirty"))
     }
 
     /// The ignored files, and the folders that are ignored as a whole.
     pub fn ignored(&self) -> Result<Vec<PathBuf>> {
-        let listing = self.git(["ls-files", "-zoi", "--exclude-standard", "--directory"]);
-        Ok(self.paths(listing)?.into_iter().map(|path| path.components().collect()).collect())
+        let mut look = self.look(&self.index_file());
+        let paths = self.others(&look.ignored(), &["--ignored", "--exclude-standard"])?;
+        look.note_ignored(Reach::of(paths.clone()));
+        Ok(paths.into_iter().map(|path| self.folder.for_project(path)).collect())
+    }
+
+    /// Untracked files and folders, from the top.
+    pub(super) fn others(&self, reach: &Reach, flags: &[&str]) -> Result<Vec<PathBuf>> {
+        let listing = reach.git(self, &[&["ls-files", "-zo", "--directory"], flags].concat());
+        let listing = listing.map(Cmd::bytes).transpose()?.unwrap_or_default();
+        Ok(fields(&listing).map(|path| path_of(path).components().collect()).collect())
     }
 
     /// The ignored files at or below these paths that are not tracked.
@@ -152,12 +179,12 @@ impl Checkout {
     }
 
     /// `ignored` is what does not count in a submodule: `dirty` or `none`.
-    pub(super) fn status(&self, ignored: &str) -> Cmd {
-        let status = self.git(["status", "--porcelain", "-z", "-uall", "--no-renames"]);
-        status.arg(format!("--ignore-submodules={ignored}"))
+    pub(super) fn status(&self, reach: &Reach, ignored: &str) -> Option<Cmd> {
+        let submodules = &format!("--ignore-submodules={ignored}");
+        reach.git(self, &["status", "--porcelain", "-z", "-uall", "--no-renames", submodules])
     }
 
-    pub(super) fn read_status(&self, status: Cmd) -> Result<Vec<Dirt>> {
+    pub(super) fn read_status(&self, status: Option<Cmd>) -> Result<Vec<Dirt>> {
         let dirt = |line: &[u8]| match line {
             [staged, unstaged, b' ', path @ ..] => Some(Dirt {
                 path: self.folder.for_project(path_of(path)),
@@ -166,7 +193,8 @@ impl Checkout {
             }),
             _ => None,
         };
-        Ok(fields(&status.bytes()?).filter_map(dirt).collect())
+        let lines = status.map(Cmd::bytes).transpose()?.unwrap_or_default();
+        Ok(fields(&lines).filter_map(dirt).collect())
     }
 }
 

@@ -36,16 +36,8 @@ impl Index {
         let index = Self { checkout: checkout.clone(), dir: ScratchDir::within(scratch)? };
         // A link keeps the file's time, by which git tells files edited in the same instant.
         // git replaces an index and never writes into one, so the original is safe.
-        let original = checkout.git_dir.join("index");
+        let original = checkout.index_file();
         sys::fs::if_exists(fs::hard_link(&original, index.path())).cannot("link", &original)?;
-        Ok(index)
-    }
-
-    /// What `git add --all` makes of a checkout's index, without what a set-up command has made.
-    pub fn snapshot(repo: &Repo, checkout: &Checkout) -> Result<Self> {
-        let index = Self::copy_of(repo, checkout)?;
-        retried(|| index.git(["add", "--all", "--sparse"]).run())?;
-        index.take_from_head(checkout.furnishings()?)?;
         Ok(index)
     }
 
@@ -61,7 +53,7 @@ impl Index {
     }
 
     /// Has these paths as the last commit has them, and leaves the files alone.
-    fn take_from_head(&self, paths: Vec<PathBuf>) -> Result<()> {
+    pub(super) fn take_from_head(&self, paths: Vec<PathBuf>) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
@@ -78,7 +70,11 @@ impl Index {
     }
 
     pub(super) fn git<const N: usize>(&self, args: [&str; N]) -> Cmd {
-        self.checkout.git(args).env("GIT_INDEX_FILE", self.path())
+        self.used_by(self.checkout.git(args))
+    }
+
+    pub(super) fn used_by(&self, git: Cmd) -> Cmd {
+        git.env("GIT_INDEX_FILE", self.path())
     }
 
     pub fn write_tree(&self) -> Result<String> {
@@ -156,7 +152,7 @@ impl Index {
         let link = self.dir.path().join("link");
         sys::fs::remove(&link)?;
         match sys::fs::if_exists(fs::hard_link(self.path(), &link)).cannot("create", &link)? {
-            Some(()) => sys::fs::rename(&link, &self.checkout.git_dir.join("index")),
+            Some(()) => sys::fs::rename(&link, &self.checkout.index_file()),
             None => Ok(()),
         }
     }
@@ -171,9 +167,13 @@ impl Index {
 
     /// The files that differ from this index.
     pub fn dirt(&self) -> Result<Vec<Dirt>> {
-        let status = self.checkout.status("none").env("GIT_INDEX_FILE", self.path());
-        let mut dirt = self.checkout.read_status(status)?;
+        let mut look = self.checkout.look(&self.path());
+        let status = self.checkout.status(&look.suspects(), "none");
+        let mut dirt = self.checkout.read_status(status.map(|git| self.used_by(git)))?;
         dirt.retain(|dirt| dirt.unstaged);
+        if dirt.is_empty() {
+            look.acquit();
+        }
         self.checkout.without_furnishings(dirt)
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use super::Repo;
+use super::{Checkout, Repo};
 
 impl Repo {
     /// Where a branch is. `None` means that git must be asked.
@@ -49,6 +49,16 @@ impl Repo {
             Err(error) => error.kind() != ErrorKind::NotFound,
         };
         !may_be_packed && self.reftable().is_none()
+    }
+}
+
+impl Checkout {
+    /// `None` means that git must be asked.
+    pub(super) fn loose_head(&self) -> Option<String> {
+        let head = std::fs::read_to_string(self.git_dir.join("HEAD")).ok()?;
+        let Some(branch) = head.strip_prefix("ref: refs/heads/") else { return commit_in(&head) };
+        let file = self.common_dir().ok()?.join("refs/heads").join(branch.trim_end());
+        commit_in(&std::fs::read_to_string(file).ok()?)
     }
 }
 

@@ -13,6 +13,7 @@ mod index;
 mod index_lock;
 mod intent;
 mod kept;
+mod load;
 mod loose_refs;
 mod merge;
 pub mod message;
@@ -22,8 +23,10 @@ mod objects;
 #[cfg(feature = "cli")]
 pub mod patch;
 mod program;
+mod reach;
 mod remote;
 mod settings;
+mod snapshot;
 #[cfg(feature = "cli")]
 mod spare;
 pub mod stand_in;
@@ -33,10 +36,11 @@ mod tests;
 mod tree;
 mod unlisted;
 mod unsaved;
+mod watch;
 mod worktree;
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use crate::error::{Code, Error, Result};
 use crate::sys::{Cmd, Dialogue};
@@ -50,6 +54,7 @@ pub use kept::KeptCommit;
 pub use merge::{Keep, Sides};
 pub use move_checkout::Files;
 pub use remote::{Push, Remote};
+pub use snapshot::Snapshot;
 pub use tree::{Change, Entry};
 
 /// A repository, seen from its main checkout.
@@ -61,6 +66,7 @@ pub struct Repo {
     objects: objects::Objects,
     ref_writer: Dialogue,
     attribute_reader: Dialogue,
+    watch: OnceLock<Arc<watch::Watch>>,
 }
 
 impl Repo {
@@ -75,6 +81,7 @@ impl Repo {
             objects,
             ref_writer,
             attribute_reader: Dialogue::default(),
+            watch: OnceLock::new(),
         }
     }
 

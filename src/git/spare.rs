@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use super::furnishings::RECORD;
+use super::reach::Reach;
 use super::worktree::FILLED;
 use super::{Checkout, Repo, fields};
 use crate::error::{IoContext, Result};
@@ -48,19 +49,27 @@ impl Repo {
     /// Strips a clean worktree of all but its tracked files and `carried`, and gives the empty
     /// spare for it. `None` if it is not worth keeping, or its index cannot vouch for its files.
     pub fn prepare_spare(&self, worktree: &Checkout, carried: &[PathBuf]) -> Result<Option<Spare>> {
-        let is_large = fs::size(&worktree.git_dir.join("index")) >= LARGE_INDEX;
-        if (!is_large && carried.is_empty())
-            || fs::list(&self.spares_dir())?.len() >= MOST
-            || !worktree.has_plain_index()?
-        {
+        let is_large = fs::size(&worktree.index_file()) >= LARGE_INDEX;
+        if (!is_large && carried.is_empty()) || fs::list(&self.spares_dir())?.len() >= MOST {
+            return Ok(None);
+        }
+        let mut touched = worktree.look(&worktree.index_file()).touched();
+        touched.retain(|path| !carried.iter().any(|kept| path.starts_with(kept)));
+        // Otherwise only saga has written the index.
+        if touched == Reach::Everything && !worktree.has_plain_index()? {
             return Ok(None);
         }
         let Some(head) = worktree.head()? else { return Ok(None) };
-        let kept = carried.iter().map(|path| format!("--exclude={}", only(path)));
-        worktree.git(["clean", "-ffdxq"]).args(kept).tied_to_caller().run()?;
+        let kept = Vec::from_iter(carried.iter().map(|path| format!("--exclude={}", only(path))));
+        let clean = ["clean", "-ffdxq"].into_iter().chain(kept.iter().map(String::as_str));
+        if let Some(clean) =
+            touched.beyond(self, worktree, &head)?.git(worktree, &Vec::from_iter(clean))
+        {
+            clean.tied_to_caller().run()?;
+        }
         let spare = self.new_spare(format!("{head}-{}", self.checkout_settings()?))?;
-        let touched = worktree.touched_files(carried, spare.new_folder_mode()?)?;
-        Ok(touched.map(|unwanted| Spare { unwanted, ..spare }))
+        let files = worktree.touched_files(&touched, carried, spare.new_folder_mode()?)?;
+        Ok(files.map(|unwanted| Spare { unwanted, ..spare }))
     }
 
     /// The newest, if it can become a checkout of this commit. One that cannot is removed.
@@ -107,7 +116,12 @@ impl Checkout {
 
     /// All files that have changed since it was made, from its top. git sees no change of line endings or of
     /// most permissions, and no pipe. `None` if a folder is not as git would make it.
-    fn touched_files(&self, carried: &[PathBuf], folder_mode: u32) -> Result<Option<Vec<PathBuf>>> {
+    fn touched_files(
+        &self,
+        reach: &Reach,
+        carried: &[PathBuf],
+        folder_mode: u32,
+    ) -> Result<Option<Vec<PathBuf>>> {
         let mark = self.git_dir.join(FILLED);
         let Some(filled) = fs::if_exists(mark.metadata()).cannot("read", &mark)? else {
             return Ok(None);
@@ -117,7 +131,13 @@ impl Checkout {
         let left_out = Vec::from_iter(left_out.map(|path| self.top.join(path)));
         let is_due = |it: &DirEntry| left_out.iter().all(|path| path != it.path());
         let mut touched = Vec::new();
-        for entry in WalkDir::new(&self.top).into_iter().filter_entry(is_due) {
+        let mut roots = match reach {
+            Reach::Everything => vec![self.top.clone()],
+            Reach::Paths(paths) => paths.iter().map(|path| self.top.join(path)).collect(),
+        };
+        roots.retain(|root| root.symlink_metadata().is_ok());
+        let walk = |root| WalkDir::new(root).follow_root_links(false).into_iter();
+        for entry in roots.iter().flat_map(|root| walk(root).filter_entry(is_due)) {
             let entry = entry.map_err(std::io::Error::from).cannot("read", &self.top)?;
             let file = entry.path().symlink_metadata().cannot("read", entry.path())?;
             if file.is_dir()

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::reach::Reach;
 use super::tree::LINK_MODE;
 use super::{Change, Checkout, Index, fields, path_of, program};
 use crate::error::{IoContext, Result};
@@ -95,7 +96,7 @@ impl Checkout {
     }
 
     pub(super) fn is_clean(&self) -> Result<bool> {
-        Ok(self.read_status(self.status("none"))?.is_empty())
+        Ok(self.read_status(self.status(&Reach::Everything, "none"))?.is_empty())
     }
 
     fn fill(&self, path: &Path, commit: &str, source: &Self, told: &mut Vec<String>) -> Result<()> {

@@ -158,8 +158,13 @@ impl Repo {
 
     /// A file, a folder or a submodule of a commit.
     pub fn anything_at(&self, commit: &str, path: &Path) -> Result<Option<Entry>> {
+        self.at_top(commit, &self.folder().for_git(path))
+    }
+
+    /// The same for a path from the top.
+    pub(super) fn at_top(&self, commit: &str, path: &Path) -> Result<Option<Entry>> {
         let mut entry = Some(self.top(commit)?);
-        for name in &self.folder().for_git(path) {
+        for name in path {
             entry = self.listing(entry.as_ref())?.remove(name.as_bytes());
         }
         Ok(entry)

@@ -3,14 +3,15 @@
 
 use std::path::Path;
 
-use super::{Checkout, Repo, fields, path_of};
+use super::reach::Reach;
+use super::{Checkout, Repo};
 use crate::error::Result;
 use crate::sys::fs;
 
 impl Repo {
     /// Opens it, or makes it anew and empty. The caller is its only user.
     pub fn unlisted_checkout(&self, dir: &Path, git_dir: &Path) -> Result<Checkout> {
-        let checkout = Checkout::of(dir, git_dir.to_owned()).within(self.folder());
+        let checkout = self.watched(Checkout::of(dir, git_dir.to_owned()).within(self.folder()));
         if Checkout::at(dir).is_some_and(|found| found.git_dir == git_dir) {
             // A git that was killed with the last user has left these.
             fs::remove(&git_dir.join("index.lock"))?;
@@ -38,25 +39,35 @@ impl Repo {
             checkout.give_way_to(self, &self.changes(&last, commit)?)?;
         }
         checkout.scrub_submodules()?;
-        checkout.sparing_furnishings(|| {
-            checkout.git(["read-tree", "--reset", "-u", commit]).tied_to_caller().run()?;
-            checkout.sweep()
-        })?;
+        checkout
+            .sparing_furnishings(|| self.load(checkout, commit).and_then(|()| checkout.sweep()))?;
+        self.detach(checkout, commit)?;
+        checkout.fill_submodules(&self.main)
+    }
+
+    fn detach(&self, checkout: &Checkout, commit: &str) -> Result<()> {
+        if checkout.loose_head().as_deref() == Some(commit) && checkout.branch()?.is_none() {
+            return Ok(());
+        }
+        if self.reftable().is_none() {
+            return self.write_pointer(&checkout.git_dir.join("HEAD"), commit, Path::new(""));
+        }
         let update =
             checkout.git(["-c", "core.logAllRefUpdates=false", "update-ref", "--no-deref"]);
-        update.args(["HEAD", commit]).tied_to_caller().run()?;
-        checkout.fill_submodules(&self.main)
+        update.args(["HEAD", commit]).tied_to_caller().run()
     }
 }
 
 impl Checkout {
     /// Removes what is neither tracked nor ignored.
     fn sweep(&self) -> Result<()> {
-        if self.git(["clean", "-ffdq"]).tied_to_caller().output()?.status.success() {
+        let reach = self.look(&self.index_file()).suspects();
+        let Some(clean) = reach.git(self, &["clean", "-ffdq"]) else { return Ok(()) };
+        if clean.tied_to_caller().output()?.status.success() {
             return Ok(());
         }
         // git gives up on a read-only folder.
-        let left = self.git(["ls-files", "-zo", "--exclude-standard", "--directory"]).bytes()?;
-        fields(&left).try_for_each(|path| fs::remove(&self.top.join(path_of(path))))
+        let left = self.others(&Reach::Everything, &["--exclude-standard"])?;
+        left.iter().try_for_each(|path| fs::remove(&self.top.join(path)))
     }
 }

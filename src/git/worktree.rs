@@ -68,7 +68,7 @@ impl Repo {
     fn linked_at(&self, dir: &Path) -> Option<Checkout> {
         let found = Checkout::at(dir)?;
         (found.git_dir.parent() == Some(&self.common.join("worktrees")))
-            .then(|| found.within(self.folder()))
+            .then(|| self.watched(found.within(self.folder())))
     }
 
     /// Mends the two links between the repository and the worktree at `dir`, after both were moved
@@ -122,7 +122,8 @@ impl Exclusive<'_> {
         })())?;
         let repo = self.repo;
         drop(self);
-        match checkout.git(["read-tree", "--reset", "-u", "HEAD"]).tied_to_caller().run() {
+        let head = checkout.head().map(|head| head.unwrap_or_else(|| branch_ref(branch)));
+        match head.and_then(|head| repo.load(&checkout, &head)) {
             Ok(()) => fs::rename(&checkout.git_dir.join(UNFILLED), &checkout.git_dir.join(FILLED))
                 .map(|()| checkout),
             Err(error) => {

@@ -3,7 +3,7 @@
 use super::Context;
 use crate::branch::{base_tip, landed_work};
 use crate::error::{Code, Error, Result};
-use crate::git::{Change, Commit, Index, message, patch};
+use crate::git::{Change, Commit, Snapshot, message, patch};
 use crate::plan::layout;
 use crate::schema::{
     ChangedFilesReply, ChangedFilesRequest, DiffReply, DiffRequest, Handover, StoryId, StoryRun,
@@ -81,7 +81,7 @@ fn work(context: &Context, story: &StoryId) -> Result<Work> {
     let commits = repo.commits(Some(&base_tip), &progress.tip)?;
     let (mut end, mut uncommitted) = (progress.tip.clone(), Vec::new());
     if let Some(worktree) = branch.find_worktree() {
-        end = Index::snapshot(repo, &worktree)?.write_tree()?;
+        end = Snapshot::of(repo, &worktree)?.tree;
         uncommitted = repo.changes(&progress.tip, &end)?.iter().map(Change::name).collect();
     }
     let start = footing.or(repo.merge_base(&base_tip, &progress.tip)?).unwrap_or(base_tip);

@@ -3,7 +3,7 @@
 use super::Context;
 use crate::branch::{StoryBranch, base_tip, commit_plan};
 use crate::error::{Code, Error, Result};
-use crate::git::{Index, branch_ref};
+use crate::git::{Snapshot, branch_ref};
 use crate::land::pull;
 use crate::oversight;
 use crate::plan::layout;
@@ -105,7 +105,7 @@ pub fn remove(context: &Context, request: WorktreeRequest) -> Result<WorktreeRep
             let (repo, head) = (branch.repo, worktree.head()?);
             let git = repo.exclusive()?;
             if !worktree.dirt()?.is_empty() || worktree.branch()? != Some(branch.name()) {
-                let tree = Index::snapshot(repo, &worktree)?.write_tree()?;
+                let tree = Snapshot::of(repo, &worktree)?.tree;
                 let commit = repo.private_commit(
                     &tree,
                     &Vec::from_iter(head.as_deref()),

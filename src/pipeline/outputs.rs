@@ -7,7 +7,7 @@ use super::{DELIVERY, PLANNING, Part, findings};
 use crate::agent::Agent;
 use crate::artifact;
 use crate::error::{Code, Error, Result};
-use crate::git::{Checkout, Index};
+use crate::git::{Checkout, Snapshot};
 use crate::plan::{globs, layout};
 use crate::schema::{PipelineStep, Problem, StoryRun};
 use crate::store::{Scope, Store};
@@ -55,7 +55,7 @@ pub fn written(project: &Store, story: &str, worktree: &Checkout) -> Result<Vec<
         project.state.get::<StoryRun>(story)?.map(|record| crate::git::branch_ref(&record.base));
     let head = worktree.head()?.unwrap_or_default();
     let start = repo.merge_base(base.as_deref().unwrap_or("HEAD"), &head)?.unwrap_or(head);
-    let changes = repo.changes(&start, &Index::snapshot(repo, worktree)?.write_tree()?)?;
+    let changes = repo.changes(&start, &Snapshot::of(repo, worktree)?.tree)?;
     let documents = changes
         .iter()
         .filter(|change| change.new.is_some() && change.path.starts_with(layout::ARTIFACTS));

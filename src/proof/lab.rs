@@ -110,7 +110,7 @@ impl<'a> Lab<'a> {
         gate.run(probe.command).map(Ok)
     }
 
-    fn has_own_packages(&self) -> Result<bool> {
+    pub fn has_own_packages(&self) -> Result<bool> {
         let Some(dir) = &self.worktree else { return Ok(false) };
         let worktree = dir.ancestors().find_map(Checkout::at);
         Ok([NODE_MODULES, ".venv"].iter().any(|name| has_installs(&dir.join(name)))

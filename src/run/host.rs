@@ -59,8 +59,9 @@ impl Host for Cycle<'_> {
 
         let is_reviewer = job.reviewer().is_some();
         *at_work() = Some(AtWork { hooks, completed_before, is_reviewer, room: room.clone() });
-        let exit =
-            Supervised { cmd, lock: &lock, input, log: &brief.log, interrupt_first }.run(|| {
+        let exit = Supervised { cmd, lock: &lock, input, log: &brief.log, interrupt_first }.run(
+            &branch.supervisors,
+            || {
                 // A call may have completed a task.
                 worker.seat.publish()?;
                 // A gate that runs for a call has a limit of its own.
@@ -74,7 +75,8 @@ impl Host for Cycle<'_> {
                 let silent = (heard.elapsed() > settings.silence())
                     .then(|| Halt::Silent(settings.silence()));
                 Ok(is_over(heard.elapsed())?.then_some(Halt::Over).or(silent))
-            });
+            },
+        );
         // This waits for the calls under way, which the end of their callers has cancelled.
         *at_work() = None;
         gate.collect(room.as_deref(), None)?;

@@ -2,7 +2,7 @@
 //! place again if it then needs an agent.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
+use std::sync::mpsc::SyncSender;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -12,8 +12,6 @@ use crate::sys::Cancel;
 
 /// Each story that waits to land has a worktree, and a base that grows old.
 const MOST_LANDING: usize = 16;
-/// A new worktree that is ready within this time is not worth waiting to avoid.
-const QUICK: Duration = Duration::from_millis(500);
 
 pub struct Places<'a> {
     count: usize,
@@ -27,8 +25,8 @@ struct Tally {
     held: usize,
     /// By stories that have had one. They go before new stories.
     wanted: usize,
-    /// The longest that a worktree took to get ready.
-    preparation: Duration,
+    /// A new story waits for a place.
+    has_queue: bool,
 }
 
 /// One worker's claim, until it is dropped.
@@ -61,6 +59,10 @@ impl<'a> Places<'a> {
         })
     }
 
+    pub fn note_queue(&self, has_queue: bool) {
+        self.tally().has_queue = has_queue;
+    }
+
     fn wake_scheduler(&self) {
         // It has been woken already if this fails.
         _ = self.scheduler.try_send(());
@@ -76,40 +78,25 @@ impl Place<'_> {
         Ok(slot)
     }
 
-    pub fn note_preparation(&self, time: Duration) {
-        let mut tally = self.places.tally();
-        tally.preparation = tally.preparation.max(time);
+    /// Whether another story would start in it during a landing.
+    pub fn is_awaited(&self) -> bool {
+        self.places.count > 1 && !self.is_landing && self.places.tally().has_queue
     }
 
-    /// The next story can get this one's worktree only after the landing. So the place is kept for
-    /// as long as a new worktree would take.
-    pub fn give_up_during<R>(&mut self, landing: impl FnOnce() -> Result<R>) -> Result<R> {
+    pub fn give_up_for_landing(&mut self) -> Result<()> {
         // With one place, each story builds on the last, and no two gates ever run at once.
-        if self.places.count == 1 {
-            return landing();
-        }
-        if !std::mem::replace(&mut self.is_landing, true) {
+        if self.places.count > 1 && !std::mem::replace(&mut self.is_landing, true) {
             self.take_slot(self.places.count)?;
+            self.give_up();
+            self.places.wake_scheduler();
         }
-        let kept_for = Some(self.places.tally().preparation).filter(|time| *time > QUICK);
-        let (end, ended) = mpsc::channel::<()>();
-        std::thread::scope(|scope| {
-            scope.spawn(move || {
-                let waited = kept_for.map(|time| ended.recv_timeout(time));
-                if waited != Some(Err(RecvTimeoutError::Disconnected)) {
-                    self.give_up();
-                    self.places.wake_scheduler();
-                }
-            });
-            let _end = end;
-            landing()
-        })
+        Ok(())
     }
 
     /// After a landing that has led to more work.
     pub fn take_again(&mut self, cancel: &Cancel) -> Result<()> {
         self.places.tally().wanted += 1;
-        while !self.is_held && !cancel.is_set() && !self.try_take() {
+        while !cancel.is_set() && !self.try_take() {
             std::thread::sleep(Duration::from_millis(20));
         }
         self.places.tally().wanted -= 1;

@@ -25,6 +25,7 @@ impl Run<'_> {
             self.reporter.report("", &Progress::Warning(error.to_string()));
         }
         self.remember_ways()?;
+        project.repo()?.watch_checkouts();
         let watch = project.watch()?;
         let stories = self.selection.stories.iter().map(ToString::to_string).collect();
         let mut record =
@@ -83,6 +84,7 @@ impl Run<'_> {
                     running.insert(story.clone());
                     taken.push((story, lease, place));
                 }
+                places.note_queue(!free.is_empty() && !is_stopped);
                 // Known before any of them asks for its share of the money.
                 self.budget.set_workers(running.len().min(jobs));
                 for (story, lease, place) in taken {

@@ -19,13 +19,13 @@ use super::{Purpose, Run, Seat, task_text};
 use crate::branch::{Holder, StoryBranch, base_tip, commit_plan};
 use crate::completion::{self, OnBranch, Verdict, Writers, commit_leftovers, fail_attempt};
 use crate::error::{Code, Error, Result};
-use crate::land::{Landing, land, pull};
+use crate::land::{Cover, Landing, land, pull};
 use crate::oversight;
 use crate::pipeline::Part;
 use crate::plan::{Plan, StoryOutline};
 use crate::schema::{
-    Checkpoint, Failure, Outcome, Reviewer, StopCause, StoryId, StoryResult, StoryRun, Timeline,
-    WorkerRecord,
+    Checkpoint, Failure, LandMode, Outcome, Reviewer, StopCause, StoryId, StoryResult, StoryRun,
+    Timeline, WorkerRecord,
 };
 use crate::state::{Lease, lease_lost};
 use crate::store::Definitions;
@@ -198,11 +198,7 @@ impl Worker<'_> {
     ) -> Result<ControlFlow<Outcome, Phase>> {
         let since = Instant::now();
         Ok(Continue(match step {
-            Step::Prepare => {
-                self.prepare(definitions)?;
-                self.place.note_preparation(since.elapsed());
-                Phase::Working
-            }
+            Step::Prepare => self.prepare(definitions).map(|()| Phase::Working)?,
             Step::Agent(_) if self.place.is_landing => {
                 self.place.take_again(&self.branch.cancel)?;
                 self.budget.excuse(since.elapsed());
@@ -225,9 +221,7 @@ impl Worker<'_> {
                 failure.map_or(Ok(Phase::Wrapped), |failure| self.refuse(failure))?
             }
             Step::Land(mode, cover) => {
-                let (branch, seat) = (self.branch, self.seat);
-                let landing =
-                    self.place.give_up_during(|| land(branch, definitions, seat, (mode, cover)))?;
+                let landing = self.land(definitions, (mode, cover))?;
                 self.budget.excuse(since.elapsed());
                 self.note_landing(&landing)?;
                 match landing {
@@ -247,6 +241,20 @@ impl Worker<'_> {
             Step::Stop(stop) => return Err(stop.carry_out(self.branch)?),
             Step::Done => return Ok(Break(Outcome::Finished)),
         }))
+    }
+
+    /// The next story gets its place meanwhile, and its worktree if that is worth having.
+    fn land(&mut self, definitions: &Definitions, way: (LandMode, Cover)) -> Result<Landing> {
+        let (branch, Definitions { config, outline, .. }) = (self.branch, definitions);
+        let may_give = way.0 == LandMode::Merge && !outline.only_in_worktree;
+        let has_given = may_give && self.place.is_awaited() && branch.give_worktree_away(config)?;
+        self.place.give_up_for_landing()?;
+        let landing = land(branch, definitions, self.seat, way);
+        if !has_given || matches!(landing, Ok(Landing::Landed)) || branch.cancel.is_set() {
+            return landing;
+        }
+        let worktree = branch.open_worktree(config);
+        landing.and_then(|landing| worktree.map(|_| landing))
     }
 
     fn after_offer(&self, definitions: &Definitions) -> Result<ControlFlow<Outcome, Phase>> {

@@ -3,7 +3,7 @@
 use std::fs::{self, File, Metadata};
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// A file as it was at one moment.
 pub struct FileMark {
@@ -22,11 +22,20 @@ impl FileMark {
 
     /// Whether it is the same file, or still missing. In doubt it is not.
     pub fn holds(&self) -> bool {
-        match (fs::metadata(&self.path), &self.held) {
+        self.is_at(&self.path)
+    }
+
+    /// The same for another of its names.
+    pub fn is_at(&self, path: &Path) -> bool {
+        match (fs::metadata(path), &self.held) {
             (Ok(now), Some((was, _))) => facts(&now) == *was,
             (Err(error), None) => error.kind() == ErrorKind::NotFound,
             _ => false,
         }
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.held.as_ref().zip(other.held.as_ref()).is_some_and(|(own, other)| own.0 == other.0)
     }
 
     pub fn exists(&self) -> bool {

@@ -14,6 +14,7 @@ mod process;
 pub mod process_table;
 mod progress;
 pub mod scratch;
+mod sentry;
 #[cfg(feature = "cli")]
 pub mod signal;
 pub mod socket;
@@ -42,8 +43,9 @@ pub use platform::Tripwire;
 pub use process::{Cmd, own_program, path_with_saga, withhold};
 pub use progress::{Progress, Reporter, Unreported, Voice, Warnings};
 pub use scratch::ScratchDir;
+pub use sentry::{Post, Sentry};
 #[cfg(feature = "cli")]
-pub use supervised::{Exit, Supervised};
+pub use supervised::{Exit, Supervised, Supervisors};
 #[cfg(feature = "cli")]
 pub use watch::Watcher;
 

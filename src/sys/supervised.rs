@@ -1,11 +1,14 @@
 //! Runs an agent or a gate below a supervisor, with its output in a log.
 
-use std::path::Path;
-use std::process::Stdio;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::{Cmd, fs, own_program, supervisor};
+use rustix::event::{PollFd, PollFlags, Timespec};
+
+use super::supervisor::{self, KILLED, Order};
+use super::{Cmd, fs, own_program};
 use crate::error::{IoContext, Result};
 
 pub struct Supervised<'a> {
@@ -24,42 +27,109 @@ pub enum Exit<Reason> {
     Stopped(Reason),
 }
 
+/// Those that wait for another command. They end with the last clone of this.
+#[derive(Clone, Default)]
+pub struct Supervisors(Arc<Mutex<Vec<Supervisor>>>);
+
+struct Supervisor {
+    child: Child,
+    lock: PathBuf,
+}
+
 impl Supervised<'_> {
     /// Runs the program until it exits, or until `should_stop`, which is asked often, gives a
     /// reason. When this returns, no process that the program started is left.
     pub fn run<Reason>(
         self,
+        supervisors: &Supervisors,
         mut should_stop: impl FnMut() -> Result<Option<Reason>>,
     ) -> Result<Exit<Reason>> {
-        const TICK: Duration = Duration::from_millis(50);
-        let supervisor = Cmd::new(own_program()?)
-            .arg(supervisor::VERB)
-            .args([self.lock, self.input.unwrap_or(Path::new("/dev/null"))])
-            .arg(if self.interrupt_first { supervisor::INTERRUPT_FIRST } else { "terminate" });
-        let mut outer = self.cmd.through(supervisor);
-        let (out, err) = (fs::append(self.log)?, fs::append(self.log)?);
-        let spawned = outer.command.stdin(Stdio::piped()).stdout(out).stderr(err).spawn();
-        let mut child = spawned.map_err(|error| outer.cannot_start(&error))?;
-        let lifeline = child.stdin.take();
-
-        let (sender, exited) = mpsc::channel();
-        std::thread::spawn(move || sender.send(child.wait()));
-        let reason = loop {
-            match exited.recv_timeout(TICK) {
-                Ok(status) => {
-                    let status = status.cannot("wait for", Path::new(self.cmd.program()))?;
-                    return Ok(Exit::Code(status.code().unwrap_or(137)));
-                }
-                Err(RecvTimeoutError::Disconnected) => return Ok(Exit::Code(137)),
-                Err(RecvTimeoutError::Timeout) => {}
+        if !self.cmd.folder().is_dir() {
+            return Err(self.cmd.cannot_start(&io::ErrorKind::NotFound.into()));
+        }
+        let start = || Supervisor::start(self.lock, self.log);
+        let mut supervisor = supervisors.take(self.lock).map_or_else(start, Ok)?;
+        let program = Path::new(self.cmd.program());
+        supervisor.send(&self.order()).cannot("start", program)?;
+        while !supervisor.has_answer().cannot("wait for", program)? {
+            if let Some(reason) = should_stop()? {
+                // However the supervisor ends now, the reason for the stop is the answer.
+                return Ok(Exit::Stopped(reason));
             }
-            if let Some(reason) = should_stop().transpose() {
-                break reason;
-            }
+        }
+        let Some(code) = supervisor.answer() else {
+            let status = supervisor.child.wait().cannot("wait for", program)?;
+            return Ok(Exit::Code(status.code().unwrap_or(KILLED.into())));
         };
-        drop(lifeline);
-        // However the supervisor ends now, the reason for the stop is the answer.
-        _ = exited.recv();
-        reason.map(Exit::Stopped)
+        supervisors.idle().push(supervisor);
+        Ok(Exit::Code(code.into()))
+    }
+
+    fn order(&self) -> Order {
+        let command = &self.cmd.command;
+        let words = [command.get_program()].into_iter().chain(command.get_args());
+        let env = command.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into())));
+        Order {
+            command: words.map(Into::into).collect(),
+            env: env.collect(),
+            dir: command.get_current_dir().map(Into::into),
+            input: self.input.unwrap_or(Path::new("/dev/null")).into(),
+            log: Some(self.log.into()),
+            interrupt_first: self.interrupt_first,
+        }
+    }
+}
+
+impl Supervisors {
+    fn idle(&self) -> MutexGuard<'_, Vec<Supervisor>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn take(&self, lock: &Path) -> Option<Supervisor> {
+        let mut idle = self.idle();
+        idle.retain_mut(|supervisor| matches!(supervisor.child.try_wait(), Ok(None)));
+        let position = idle.iter().position(|supervisor| supervisor.lock == lock)?;
+        Some(idle.swap_remove(position))
+    }
+}
+
+impl Supervisor {
+    fn start(lock: &Path, log: &Path) -> Result<Self> {
+        let mut cmd = Cmd::new(own_program()?).arg(supervisor::VERB).arg(lock);
+        cmd.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(fs::append(log)?);
+        let child = cmd.command.spawn().map_err(|error| cmd.cannot_start(&error))?;
+        Ok(Self { child, lock: lock.to_owned() })
+    }
+
+    fn send(&mut self, order: &Order) -> io::Result<()> {
+        let line = [serde_json::to_vec(order)?, b"\n".to_vec()].concat();
+        match self.child.stdin.iter_mut().try_for_each(|pipe| pipe.write_all(&line)) {
+            // Its exit code tells the rest.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            sent => sent,
+        }
+    }
+
+    /// Waits for a moment. Its end is an answer too.
+    fn has_answer(&self) -> io::Result<bool> {
+        const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+        let pipe = self.child.stdout.as_ref().ok_or(io::ErrorKind::BrokenPipe)?;
+        match rustix::event::poll(&mut [PollFd::new(pipe, PollFlags::IN)], Some(&TICK)) {
+            Err(rustix::io::Errno::INTR) => Ok(false),
+            ready => Ok(ready? > 0),
+        }
+    }
+
+    /// `None` if it has ended.
+    fn answer(&mut self) -> Option<u8> {
+        let mut code = [0];
+        self.child.stdout.as_mut()?.read_exact(&mut code).ok().map(|()| code[0])
+    }
+}
+
+impl Drop for Supervisor {
+    /// Closes its input, and so waits until all below it have ended.
+    fn drop(&mut self) {
+        _ = self.child.wait();
     }
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Caller, delegate, import, init};
 use crate::error::{Code, Error, IoContext, Result};
-use crate::git::{Commit, Files, Index, Repo};
+use crate::git::{Commit, Files, Repo, Snapshot};
 use crate::schema::{DemoReply, DemoRequest, ImportRequest, InitRequest, from_value};
 use crate::store::Store;
 use crate::sys::Reporter;
@@ -41,7 +41,7 @@ pub fn prepare(caller: &Caller, request: DemoRequest, reporter: &dyn Reporter) -
     let repo = context.project.repo()?;
     // The user's key may ask for a passphrase, and these commits are nobody's.
     repo.git(["config", "commit.gpgSign", "false"]).run()?;
-    let tree = Index::snapshot(repo, &repo.main)?.write_tree()?;
+    let tree = Snapshot::of(repo, &repo.main)?.tree;
     let first = repo.commit(&tree, &[], "Start a tool for text statistics\n", &[])?;
     repo.exclusive()?.move_branch(BRANCH, None, &first, Files::Keep)?;
     init::init(

@@ -1,16 +1,20 @@
 //! Linux: `/proc`, inotify, and a kernel that ties processes to their parents.
 
 use std::collections::HashMap;
-use std::ffi::CStr;
+use std::ffi::{CStr, OsStr};
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
+use rustix::io::Errno;
 use rustix::process::Signal;
+
+use super::Trip;
 
 /// Each process, with its parent.
 pub fn parents() -> HashMap<i32, i32> {
@@ -110,19 +114,50 @@ impl Tripwire {
     /// Covers the entries of a folder, and says whether that worked. The making of a folder
     /// that is not there trips the wire on its parent.
     pub fn cover(&self, dir: &Path) -> bool {
+        crate::sys::fs::if_exists(self.watch(dir)).is_ok()
+    }
+
+    /// Like `cover`, with the number by which its trips name the folder, wherever that is moved.
+    pub fn watch(&self, dir: &Path) -> io::Result<i32> {
         let reads = WatchFlags::ACCESS | WatchFlags::OPEN | WatchFlags::CLOSE_NOWRITE;
-        let changes = WatchFlags::ALL_EVENTS.difference(reads);
-        matches!(inotify::add_watch(&self.0, dir, changes), Ok(_) | Err(rustix::io::Errno::NOENT))
+        Ok(inotify::add_watch(&self.0, dir, WatchFlags::ALL_EVENTS.difference(reads))?)
+    }
+
+    pub fn unwatch(&self, folder: i32) {
+        // The watch has ended already if the folder is gone.
+        _ = inotify::remove_watch(&self.0, folder);
+    }
+
+    /// How many folders all of the user's programs together may watch.
+    pub fn allowance(&self) -> usize {
+        let limit = fs::read_to_string("/proc/sys/fs/inotify/max_user_watches");
+        limit.ok().and_then(|limit| limit.trim().parse().ok()).unwrap_or(8192)
+    }
+
+    /// What has happened since the last call. `None` if some of it was lost.
+    pub fn trips(&self) -> Option<Vec<(i32, Trip)>> {
+        let mut buffer = [std::mem::MaybeUninit::uninit(); 8192];
+        let (mut events, mut trips) = (inotify::Reader::new(&self.0, &mut buffer), Vec::new());
+        let mut is_whole = true;
+        loop {
+            let event = match events.next() {
+                Ok(event) => event,
+                Err(error) => return (is_whole && error == Errno::AGAIN).then_some(trips),
+            };
+            let (flags, name) = (event.events(), event.file_name().map(CStr::to_bytes));
+            is_whole &= !flags.contains(ReadFlags::QUEUE_OVERFLOW);
+            let trip = match name.map(|name| OsStr::from_bytes(name).to_owned()) {
+                Some(name) if flags.contains(ReadFlags::ISDIR) => Trip::Folder(name),
+                Some(name) => Trip::File(name),
+                None if flags.contains(ReadFlags::MOVE_SELF) => Trip::Moved,
+                None => Trip::Itself,
+            };
+            trips.push((event.wd(), trip));
+        }
     }
 
     /// Whether anything has changed since the last call.
     pub fn was_tripped(&self) -> bool {
-        let (mut events, mut tripped) = ([0; 4096], false);
-        loop {
-            match rustix::io::read(&self.0, &mut events) {
-                Ok(_) => tripped = true,
-                Err(error) => return tripped || error != rustix::io::Errno::AGAIN,
-            }
-        }
+        self.trips().is_none_or(|trips| !trips.is_empty())
     }
 }

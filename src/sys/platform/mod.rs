@@ -11,3 +11,13 @@ mod portable;
 pub use linux::*;
 #[cfg(not(target_os = "linux"))]
 pub use portable::*;
+
+/// What has happened in a folder that a `Tripwire` watches.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub enum Trip {
+    File(std::ffi::OsString),
+    Folder(std::ffi::OsString),
+    /// It was removed, or its permissions have changed.
+    Itself,
+    Moved,
+}

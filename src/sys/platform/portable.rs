@@ -121,6 +121,20 @@ impl Tripwire {
         match *self {}
     }
 
+    pub fn watch(&self, _: &Path) -> io::Result<i32> {
+        match *self {}
+    }
+
+    pub fn unwatch(&self, _: i32) {}
+
+    pub fn allowance(&self) -> usize {
+        match *self {}
+    }
+
+    pub fn trips(&self) -> Option<Vec<(i32, super::Trip)>> {
+        match *self {}
+    }
+
     pub fn was_tripped(&self) -> bool {
         match *self {}
     }
