@@ -3,12 +3,16 @@
 use rustix::process::Signal;
 
 use super::StoryBranch;
-use crate::error::Result;
+use crate::error::{IoContext, Result};
 use crate::git::{Checkout, Snapshot};
 use crate::runner::{self, Runner, WORKER_VARIABLE};
 use crate::sandbox;
 use crate::schema::{RunnerKind, Spend, StoryRun, WorkerRecord};
-use crate::sys::{Lock, Progress, process_table};
+use crate::sys::{Lock, Progress, fs, process_table};
+use crate::text::decode_lossy;
+
+/// In a worktree's git directory, while a gate runs with no agent beside it: the tree before.
+const GATED: &str = "saga-gated";
 
 impl StoryBranch<'_> {
     /// Ends what a dead worker's agents left running, and puts the branch back where saga had it.
@@ -65,16 +69,29 @@ impl StoryBranch<'_> {
         self.update(|record| (record.tip, record.completed) = (head, completed))
     }
 
+    pub fn mark_gate(&self, worktree: &Checkout, tree: &str) -> Result<()> {
+        // Cut short, it names no tree, and the gate has not begun.
+        let file = worktree.git_dir.join(GATED);
+        std::fs::write(&file, tree).cannot("write", &file)
+    }
+
+    pub fn unmark_gate(&self, worktree: &Checkout) -> Result<()> {
+        fs::remove(&worktree.git_dir.join(GATED))
+    }
+
     /// Takes out what a gate wrote before its worker was killed, which would pass for the agent's work.
     fn clear_killed_gate(&self, record: &StoryRun) -> Result<()> {
-        let Some(tree) = &record.gated else { return Ok(()) };
+        let worktree = self.find_worktree();
+        let mark = worktree.as_ref().map(|it| fs::read(&it.git_dir.join(GATED), fs::FILE_LIMIT));
+        let mark = mark.transpose()?.flatten().map(|bytes| decode_lossy(&bytes).into_owned());
+        let Some(tree) = &mark.or(record.gated.clone()) else { return Ok(()) };
         drop(Lock::exclusive(&self.project.state.processes_lock(&self.story))?);
         // A person who has committed there since has seen the files.
-        if let Some((worktree, tip)) = self.find_worktree().zip(record.tip.as_ref())
+        if let Some((worktree, tip)) = worktree.as_ref().zip(record.tip.as_ref())
             && worktree.head()?.as_ref() == Some(tip)
             && self.repo.resolve(&format!("{tree}^{{tree}}"))?.is_some()
         {
-            let Snapshot { index, tree: now } = Snapshot::of(self.repo, &worktree)?;
+            let Snapshot { index, tree: now } = Snapshot::of(self.repo, worktree)?;
             let litter = self.repo.changes(tree, &now)?;
             if let Some(first) = litter.first() {
                 let (name, kept) = (first.name(), self.take_back(&index, tip, &litter)?);
@@ -83,6 +100,7 @@ impl StoryBranch<'_> {
                 )))?;
             }
         }
+        worktree.iter().try_for_each(|worktree| self.unmark_gate(worktree))?;
         self.update(|record| record.gated = None)
     }
 

@@ -111,7 +111,7 @@ impl Site for OnBranch<'_> {
         work.index.install()?;
         match self.1 {
             Writers::Alive => Ok(()),
-            Writers::Gone => self.0.update(|record| record.gated = Some(work.tree.clone())),
+            Writers::Gone => self.0.mark_gate(&work.worktree, &work.tree),
         }
     }
 
@@ -125,7 +125,7 @@ impl Site for OnBranch<'_> {
         }
         // Whatever differs now is the gate's own litter.
         work.index.discard(&dirt)?;
-        self.0.update(|record| record.gated = None).map(|()| true)
+        self.0.unmark_gate(&work.worktree).map(|()| true)
     }
 
     fn excuse(&self, work: &Candidate, gate: &Gate, failed: &GateRun) -> Result<()> {

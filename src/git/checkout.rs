@@ -116,19 +116,13 @@ impl Checkout {
     /// Every path that is staged, modified or untracked, but for what a set-up command has made.
     pub fn dirt(&self) -> Result<Vec<Dirt>> {
         let mut look = self.look(&self.index_file());
-        let commit = look.content().and_then(|content| content.commit.as_ref());
-        let is_unstaged = commit.is_some() && commit == self.head()?.as_ref();
+        let is_unstaged = look.is_watching() && look.holds(self.head()?.as_ref());
         let reach = if is_unstaged { look.suspects() } else { Reach::Everything };
         let dirt = self.read_status(self.status(&reach, "dirty"))?;
         if dirt.is_empty() {
-            look.acquit();
+            look.note_suspects(Reach::NOTHING);
         }
         self.without_furnishings(dirt)
-    }
-
-    /// The same below one path.
-    pub fn dirt_in(&self, path: &str) -> Result<Vec<Dirt>> {
-        self.read_status(self.status(&Reach::of([self.folder.for_git(path)]), "dirty"))
     }
 
     /// The ignored files, and the folders that are ignored as a whole.
@@ -141,15 +135,7 @@ impl Checkout {
 
     /// Untracked files and folders, from the top.
     pub(super) fn others(&self, reach: &Reach, flags: &[&str]) -> Result<Vec<PathBuf>> {
-        let listing = reach.git(self, &[&["ls-files", "-zo", "--directory"], flags].concat());
-        let listing = listing.map(Cmd::bytes).transpose()?.unwrap_or_default();
-        Ok(fields(&listing).map(|path| path_of(path).components().collect()).collect())
-    }
-
-    /// The ignored files at or below these paths that are not tracked.
-    pub fn ignored_in(&self, paths: &[&str]) -> Result<Vec<PathBuf>> {
-        let listing = self.git(["ls-files", "-zoi", "--exclude-standard", "--"]);
-        self.paths(listing.args(paths.iter().map(|path| self.folder.for_git(path))))
+        self.paths(reach.git(self, &[&["ls-files", "-zo", "--directory"], flags].concat()))
     }
 
     /// The rule for each of the paths that is ignored, as `file:line:pattern`.
@@ -171,11 +157,17 @@ impl Checkout {
     pub fn files_named(&self, globs: &[&str]) -> Result<BTreeSet<PathBuf>> {
         let list = self.git(["--no-literal-pathspecs", "ls-files", "-zco", "--exclude-standard"]);
         let listing = list.args(globs.iter().map(|glob| format!(":(glob)**/{glob}")));
-        Ok(self.paths(listing)?.into_iter().collect())
+        Ok(self
+            .paths(Some(listing))?
+            .into_iter()
+            .map(|path| self.folder.for_project(path))
+            .collect())
     }
 
-    fn paths(&self, listing: Cmd) -> Result<Vec<PathBuf>> {
-        Ok(fields(&listing.bytes()?).map(|path| self.folder.for_project(path_of(path))).collect())
+    /// From the top.
+    pub(super) fn paths(&self, listing: Option<Cmd>) -> Result<Vec<PathBuf>> {
+        let listing = listing.map(Cmd::bytes).transpose()?.unwrap_or_default();
+        Ok(fields(&listing).map(|path| path_of(path).components().collect()).collect())
     }
 
     /// `ignored` is what does not count in a submodule: `dirty` or `none`.

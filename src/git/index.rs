@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::objects::retried;
+use super::reach::Reach;
 use super::{Change, Checkout, Dirt, Entry, Repo, path_list};
 use crate::error::{IoContext, Result};
-use crate::sys::{self, Cmd, ScratchDir};
+use crate::sys::{self, Cmd, FileMark, ScratchDir};
 
 pub struct Index {
     pub checkout: Checkout,
@@ -150,6 +151,9 @@ impl Index {
     /// Makes this the checkout's own index.
     pub fn install(&self) -> Result<()> {
         let link = self.dir.path().join("link");
+        if FileMark::of(self.path()).is_at(&self.checkout.index_file()) {
+            return Ok(());
+        }
         sys::fs::remove(&link)?;
         match sys::fs::if_exists(fs::hard_link(self.path(), &link)).cannot("create", &link)? {
             Some(()) => sys::fs::rename(&link, &self.checkout.index_file()),
@@ -172,7 +176,7 @@ impl Index {
         let mut dirt = self.checkout.read_status(status.map(|git| self.used_by(git)))?;
         dirt.retain(|dirt| dirt.unstaged);
         if dirt.is_empty() {
-            look.acquit();
+            look.note_suspects(Reach::NOTHING);
         }
         self.checkout.without_furnishings(dirt)
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::reach::Reach;
-use super::watch::{Content, Look};
+use super::watch::Look;
 use super::{Checkout, Repo, path_list};
 use crate::error::Result;
 use crate::sys::Cmd;
@@ -51,10 +51,6 @@ impl Repo {
         }
         [look.suspects(), look.ignored()].iter().for_each(|reach| due.join(reach));
         due.beyond(self, checkout, commit).map(Some)
-    }
-
-    pub(super) fn content_of(&self, commit: &str) -> Result<Content> {
-        Ok(Content { tree: self.top(commit)?.id, commit: Some(commit.to_owned()) })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::{Entry, Repo, fields, path_of};
 use crate::error::{IoContext, Result};
@@ -51,7 +52,7 @@ impl Repo {
             return Ok(None);
         }
         let [old, merged, new] = [ancestor, ours, theirs].map(|side| self.listing(side.as_ref()));
-        let (old, mut merged, new) = (old?, merged?, new?);
+        let (old, mut merged, new) = (old?, Arc::unwrap_or_clone(merged?), new?);
         let names = old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name));
         for name in names.collect::<BTreeSet<_>>() {
             let (ancestor, theirs) = (old.get(name).cloned(), new.get(name).cloned());
@@ -59,7 +60,7 @@ impl Repo {
             let Some(entry) = self.merge_apart(sides)? else { return Ok(None) };
             merged.extend(entry.map(|entry| (name.clone(), entry)));
         }
-        self.store_folder(&merged).map(Some)
+        self.store_folder(merged).map(Some)
     }
 
     pub(super) fn merge_overlapping(

@@ -22,6 +22,7 @@ mod nested;
 mod objects;
 #[cfg(feature = "cli")]
 pub mod patch;
+mod plan_folder;
 mod program;
 mod reach;
 mod remote;
@@ -64,6 +65,7 @@ pub struct Repo {
     pub common: PathBuf,
     commit_settings: OnceLock<commit::Settings>,
     objects: objects::Objects,
+    listings: tree::Listings,
     ref_writer: Dialogue,
     attribute_reader: Dialogue,
     watch: OnceLock<Arc<watch::Watch>>,
@@ -79,6 +81,7 @@ impl Repo {
             common,
             commit_settings: OnceLock::new(),
             objects,
+            listings: tree::Listings::default(),
             ref_writer,
             attribute_reader: Dialogue::default(),
             watch: OnceLock::new(),

@@ -59,6 +59,7 @@ impl Exclusive<'_> {
                 let folders = HashSet::<&Path>::from_iter(paths);
                 folders.iter().try_for_each(|dir| fs::allow_writes(&checkout.top.join(dir)))?;
             }
+            let mut look = self.repo.look_at(&checkout);
             let index = Index::copy_of(self.repo, &checkout)?;
             if files == Files::Update {
                 refuse_obstacles(&checkout, &index, &changes, &from_tree, to)?;
@@ -75,6 +76,11 @@ impl Exclusive<'_> {
             };
             self.install(&index, &step(kind))?;
             self.follow(&step(kind))?;
+            if files == Files::Update && look.is_watching() {
+                let (before, now) = (self.repo.top(&from_tree)?.id, self.repo.content_of(to)?);
+                let paths = Vec::from_iter(changes.into_iter().map(|change| change.path));
+                look.note_move(checkout.index_file(), &before, now, &paths);
+            }
             lock.release()
         })())
     }

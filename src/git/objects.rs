@@ -1,20 +1,41 @@
 //! Reading and storing objects, through a few git processes that stay for many requests.
 
-use std::io::{self, BufRead, Read, Write};
+use std::fs::File;
+use std::io::{self, BufRead, Read};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use super::{Entry, Repo};
 use crate::error::{Code, Error, IoContext, Result};
-use crate::sys::{Dialogue, fs, hear_line};
+use crate::sys::{Dialogue, ScratchDir, hear_line};
 
 pub(super) struct Objects {
     reader: Dialogue,
     blob_writer: Dialogue,
     tree_writer: Dialogue,
+    trays: Mutex<Vec<Tray>>,
+}
+
+/// A file in which one object after another is handed to git.
+struct Tray {
+    file: File,
+    path: PathBuf,
+    _dir: ScratchDir,
+}
+
+impl Tray {
+    fn within(scratch: &Path) -> Result<Self> {
+        let dir = ScratchDir::within(scratch)?;
+        let path = dir.path().join("object");
+        Ok(Self { file: File::create(&path).cannot("create", &path)?, path, _dir: dir })
+    }
 }
 
 impl Objects {
     pub fn read_by(reader: Dialogue) -> Self {
-        Self { reader, blob_writer: Dialogue::default(), tree_writer: Dialogue::default() }
+        let (blob_writer, tree_writer, trays) = Default::default();
+        Self { reader, blob_writer, tree_writer, trays }
     }
 }
 
@@ -48,26 +69,38 @@ impl Repo {
 
     /// Stores a plain file as it is, through no filter.
     pub fn store(&self, content: &[u8]) -> Result<Entry> {
-        let dir = self.scratch();
-        let mut file = fs::scratch_file(&dir)?;
-        file.write_all(content).cannot("write in", &dir)?;
-        let request = quoted_line(file.path().as_os_str().as_encoded_bytes());
-        let program = || self.git(["hash-object", "-w", "--no-filters", "--stdin-paths"]);
-        let id = retried(|| self.objects.blob_writer.ask(program, &request, hear_line))?;
+        let id = self.store_through(&self.objects.blob_writer, "blob", content)?;
         Ok(Entry { mode: "100644".to_owned(), id })
     }
 
-    /// Stores a tree, given as `git ls-tree -z` prints it.
-    pub(super) fn store_tree(&self, mut listing: Vec<u8>) -> Result<String> {
-        listing.push(0);
-        // A partial clone lacks the files that it has never checked out.
-        let program = || self.git(["mktree", "--batch", "--missing", "-z"]);
-        // mktree answers with the id even when it could not write the tree.
-        let hear = |answer: &mut dyn BufRead| {
-            let stored = self.resolve(&hear_line(answer)?).map_err(io::Error::other)?;
-            stored.ok_or_else(|| io::Error::other("the tree was not stored"))
+    /// `git mktree` would look up each of its entries.
+    pub(super) fn store_tree(&self, content: &[u8]) -> Result<String> {
+        self.store_through(&self.objects.tree_writer, "tree", content)
+    }
+
+    fn store_through(&self, writer: &Dialogue, kind: &str, content: &[u8]) -> Result<String> {
+        let trays = || self.objects.trays.lock().unwrap_or_else(PoisonError::into_inner);
+        let last = trays().pop().filter(|tray| tray.path.exists());
+        let tray = last.map_or_else(|| Tray::within(&self.scratch()), Ok)?;
+        let filled = tray.file.write_all_at(content, 0);
+        filled
+            .and_then(|()| tray.file.set_len(content.len() as u64))
+            .cannot("write", &tray.path)?;
+        let request = quoted_line(tray.path.as_os_str().as_encoded_bytes());
+        let program = || {
+            self.git([
+                "hash-object",
+                "-w",
+                "--no-filters",
+                "--literally",
+                "--stdin-paths",
+                "-t",
+                kind,
+            ])
         };
-        retried(|| self.objects.tree_writer.ask(program, &listing, hear))
+        let id = retried(|| writer.ask(program, &request, hear_line))?;
+        trays().push(tray);
+        Ok(id)
     }
 
     pub(super) fn object(&self, name: &str) -> Result<Option<Object>> {

@@ -48,6 +48,17 @@ impl Reach {
         }
     }
 
+    /// What of it lies at or below these paths.
+    pub fn within(&self, places: &[PathBuf]) -> Self {
+        let Self::Paths(paths) = self else { return Self::of(places.to_vec()) };
+        let inner = |(path, place): (&PathBuf, &PathBuf)| {
+            let is_in = path.starts_with(place).then(|| path.clone());
+            is_in.or(place.starts_with(path).then(|| place.clone()))
+        };
+        let pairs = paths.iter().flat_map(|path| places.iter().map(move |place| (path, place)));
+        Self::of(pairs.filter_map(inner))
+    }
+
     pub fn retain(&mut self, is_kept: impl Fn(&Path) -> bool) {
         if let Self::Paths(paths) = self {
             paths.retain(|path| is_kept(path));

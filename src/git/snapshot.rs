@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::objects::retried;
 use super::reach::Reach;
 use super::watch::Content;
-use super::{Checkout, Index, Repo};
+use super::{Change, Checkout, Entry, Index, Repo, fields, path_of};
 use crate::error::Result;
 
 /// What `git add --all` makes of a checkout's index, without what a set-up command has made.
@@ -16,55 +16,66 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn of(repo: &Repo, checkout: &Checkout) -> Result<Self> {
-        let index = Index::copy_of(repo, checkout)?;
+        let (index, furnishings) = (Index::copy_of(repo, checkout)?, checkout.furnishings()?);
+        let left = Reach::of(furnishings.iter().map(|path| checkout.folder.for_git(path)));
         let mut look = checkout.look(&index.path());
         // A prune may have taken a tree that no commit has.
-        let before = look.content().filter(|content| repo.top(&content.tree).is_ok()).cloned();
-        let reach = match &before {
-            Some(before) => known_to_git(repo, checkout, &look.suspects(), &before.tree)?,
-            None => Reach::Everything,
-        };
-        if let Some(Content { tree, .. }) = before.clone().filter(|_| reach == Reach::NOTHING) {
-            return Ok(Self { index, tree });
+        if let Some(mut content) = look.content().filter(|it| repo.top(&it.tree).is_ok()).cloned()
+            && let Some(changes) = index.add_within(repo, &look.suspects(), &content.tree)?
+        {
+            let paths = Vec::from_iter(changes.iter().map(|it| checkout.folder.for_git(&it.path)));
+            if !changes.is_empty() {
+                content = Content { tree: repo.edit_tree(&content.tree, &changes)?, commit: None };
+            }
+            look.note(index.path(), content.clone(), left, &paths);
+            return Ok(Self { index, tree: content.tree });
         }
-        if reach == Reach::Everything || !index.add_within(&reach)? {
-            look.start_over();
-            retried(|| index.git(["add", "--all", "--sparse"]).run())?;
-        }
-        let furnishings = checkout.furnishings()?;
-        let suspects = Reach::of(furnishings.iter().map(|path| checkout.folder.for_git(path)));
+        look.start_over();
+        retried(|| index.git(["add", "--all", "--sparse"]).run())?;
         index.take_from_head(furnishings)?;
         let tree = index.write_tree()?;
-        let (content, tracked) = match before {
-            Some(before) if before.tree == tree => (before, Vec::new()),
-            before => {
-                let changes = before.map(|before| repo.changes_from_top(&before.tree, &tree));
-                let changes = changes.transpose()?.into_iter().flatten();
-                let tracked = changes.filter(|it| it.new.is_some()).map(|it| it.path).collect();
-                (Content { tree: tree.clone(), commit: None }, tracked)
-            }
-        };
-        look.note(index.path(), content, suspects, &tracked);
+        look.note(index.path(), Content { tree: tree.clone(), commit: None }, left, &[]);
         Ok(Self { index, tree })
     }
 }
 
-/// git refuses to add a path that has come and gone.
-fn known_to_git(repo: &Repo, checkout: &Checkout, reach: &Reach, tree: &str) -> Result<Reach> {
-    reach.map(|path| {
-        let is_there = checkout.top.join(path).symlink_metadata().is_ok();
-        Ok((is_there || repo.at_top(tree, path)?.is_some()).then(|| path.to_owned()))
-    })
-}
-
 impl Index {
-    /// False if git has failed, as for a file that has gone meanwhile.
-    fn add_within(&self, reach: &Reach) -> Result<bool> {
-        let Some(add) = reach.git(&self.checkout, &["add", "--all", "--sparse"]) else {
-            return Ok(true);
+    /// Says what that changes in its `tree`. `None` if git must go through everything.
+    fn add_within(&self, repo: &Repo, reach: &Reach, tree: &str) -> Result<Option<Vec<Change>>> {
+        let checkout = &self.checkout;
+        // git refuses to add a path that has come and gone.
+        let reach = reach.map(|path| {
+            let is_there = checkout.top.join(path).symlink_metadata().is_ok();
+            Ok((is_there || repo.at_top(tree, path)?.is_some()).then(|| path.to_owned()))
+        })?;
+        let add = reach.git(checkout, &["add", "--all", "--sparse"]);
+        let diff =
+            ["diff-index", "--cached", "-z", "--no-renames", "--ignore-submodules=none", tree];
+        let Some((add, diff)) = add.zip(reach.git(checkout, &diff)) else {
+            return Ok(Some(Vec::new()));
         };
         // Exit 1 only says that some of the paths are ignored.
-        Ok(matches!(self.used_by(add).output()?.status.code(), Some(0 | 1)))
+        if reach == Reach::Everything
+            || !matches!(self.used_by(add).output()?.status.code(), Some(0 | 1))
+        {
+            return Ok(None);
+        }
+        self.take_from_head(checkout.furnishings()?)?;
+        let change = |[header, path]: &[&[u8]; 2]| {
+            let header = Vec::from_iter(str::from_utf8(header).ok()?.split(' '));
+            let [_, mode, _, id, _] = header[..] else { return None };
+            Some(Change::to(checkout.folder.for_project(path_of(path)), Entry::parse(mode, id)))
+        };
+        let lines = self.used_by(diff).bytes()?;
+        let changes: Option<Vec<Change>> =
+            Vec::from_iter(fields(&lines)).as_chunks().0.iter().map(change).collect();
+        // `write_tree` stores again what a prune has taken.
+        for entry in changes.iter().flatten().filter_map(|change| change.new.as_ref()) {
+            if repo.resolve(&entry.id)?.is_none() {
+                return Ok(None);
+            }
+        }
+        Ok(changes)
     }
 
     /// Takes files from a commit that differs in nothing else from the tree `before`, on disk too.
@@ -81,12 +92,7 @@ impl Index {
         if let Some(restore) = checkout.restore(commit, &files) {
             self.used_by(restore).run()?;
         }
-        look.catch_up();
-        if look.content().is_some_and(|content| content.tree == before) {
-            let mut suspects = look.suspects();
-            suspects.retain(|path| !files.iter().any(|file| file == path));
-            look.note(self.path(), repo.content_of(commit)?, suspects, &files);
-        }
+        look.note_move(self.path(), before, repo.content_of(commit)?, &files);
         Ok(())
     }
 }

@@ -1,10 +1,10 @@
 //! Trees: comparing them, and making one from another. Only the folders that differ are read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
-use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Repo;
 use crate::error::{Code, Error, Result};
@@ -16,6 +16,29 @@ pub(super) const LINK_MODE: &str = "160000";
 
 /// What one tree holds, by name.
 pub type Listing = BTreeMap<Vec<u8>, Entry>;
+
+/// The trees that were read or stored lately, by id, and the number of their entries.
+#[derive(Default)]
+pub(super) struct Listings(Mutex<(HashMap<String, Arc<Listing>>, usize)>);
+
+impl Listings {
+    const MOST_ENTRIES: usize = 20_000;
+
+    fn get(&self, id: &str) -> Option<Arc<Listing>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).0.get(id).cloned()
+    }
+
+    fn keep(&self, id: &str, listing: Listing) -> Arc<Listing> {
+        let (listing, mut kept) =
+            (Arc::new(listing), self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        if kept.1 > Self::MOST_ENTRIES {
+            *kept = Default::default();
+        }
+        kept.1 += listing.len();
+        kept.0.insert(id.to_owned(), listing.clone());
+        listing
+    }
+}
 
 /// A file or a folder in a tree.
 #[derive(Debug, Clone, PartialEq)]
@@ -72,7 +95,7 @@ impl Change {
 
 impl Repo {
     pub fn empty_tree(&self) -> Result<String> {
-        self.store_tree(Vec::new())
+        self.store_tree(&[])
     }
 
     /// The files that differ between two commits or trees, in git's order.
@@ -122,13 +145,13 @@ impl Repo {
     pub fn code_id(&self, tree: &str) -> Result<String> {
         let (mut levels, mut below) = (Vec::new(), Some(self.top(tree)?));
         for name in &self.folder().for_git(layout::SAGA) {
-            let mut level = self.listing(below.as_ref())?;
+            let mut level = Arc::unwrap_or_clone(self.listing(below.as_ref())?);
             below = level.remove(name.as_bytes());
             // An entry with no content marks the level's end.
             level.insert(b"/".into(), Entry { mode: String::new(), id: String::new() });
             levels.push(level);
         }
-        levels.push(self.listing(below.as_ref())?);
+        levels.push(Arc::unwrap_or_clone(self.listing(below.as_ref())?));
         levels.last_mut().into_iter().for_each(|saga| saga.retain(|name, _| name == b"artifacts"));
         let parts = levels
             .iter()
@@ -165,13 +188,13 @@ impl Repo {
     pub(super) fn at_top(&self, commit: &str, path: &Path) -> Result<Option<Entry>> {
         let mut entry = Some(self.top(commit)?);
         for name in path {
-            entry = self.listing(entry.as_ref())?.remove(name.as_bytes());
+            entry = self.listing(entry.as_ref())?.get(name.as_bytes()).cloned();
         }
         Ok(entry)
     }
 
     /// What a folder of a commit holds; nothing if it has no such folder.
-    pub fn folder_at(&self, commit: &str, path: &str) -> Result<Listing> {
+    pub fn folder_at(&self, commit: &str, path: &str) -> Result<Arc<Listing>> {
         let id = self.resolve(&format!("{commit}:{}/", self.folder().for_git(path).display()))?;
         self.listing(id.map(|id| Entry { mode: FOLDER_MODE.to_owned(), id }).as_ref())
     }
@@ -184,7 +207,7 @@ impl Repo {
     }
 
     fn edit_folder(&self, folder: Option<&Entry>, edits: Vec<Edit>) -> Result<Option<Entry>> {
-        let mut listing = self.listing(folder)?;
+        let mut listing = Arc::unwrap_or_clone(self.listing(folder)?);
         let mut below: BTreeMap<&[u8], Vec<Edit>> = BTreeMap::new();
         let mut files = BTreeSet::new();
         for (path, new) in edits {
@@ -207,7 +230,7 @@ impl Repo {
                 None => {}
             }
         }
-        self.store_folder(&listing)
+        self.store_folder(listing)
     }
 
     /// The top folder of a commit or a tree.
@@ -221,29 +244,25 @@ impl Repo {
     }
 
     /// Empty for anything but a folder.
-    pub(super) fn listing(&self, entry: Option<&Entry>) -> Result<Listing> {
+    pub(super) fn listing(&self, entry: Option<&Entry>) -> Result<Arc<Listing>> {
         let Some(Entry { id, .. }) = entry.filter(|entry| entry.is_folder()) else {
-            return Ok(Listing::new());
+            return Ok(Arc::default());
         };
-        let tree = self.object(id)?;
-        tree.and_then(|tree| parse(&tree.content, tree.id.len() / 2)).ok_or_else(|| unreadable(id))
+        if let Some(listing) = self.listings.get(id) {
+            return Ok(listing);
+        }
+        let listing = self.object(id)?.and_then(|tree| parse(&tree.content, tree.id.len() / 2));
+        Ok(self.listings.keep(id, listing.ok_or_else(|| unreadable(id))?))
     }
 
     /// `None` for an empty folder, which git does not keep.
-    pub(super) fn store_folder(&self, listing: &Listing) -> Result<Option<Entry>> {
+    pub(super) fn store_folder(&self, listing: Listing) -> Result<Option<Entry>> {
         if listing.is_empty() {
             return Ok(None);
         }
-        let mut text = Vec::new();
-        for (name, Entry { mode, id }) in listing {
-            let kind = match mode.as_str() {
-                FOLDER_MODE => "tree",
-                LINK_MODE => "commit",
-                _ => "blob",
-            };
-            text.extend([format!("{mode} {kind} {id}\t").as_bytes(), name, b"\0"].concat());
-        }
-        Ok(Some(Entry { mode: FOLDER_MODE.to_owned(), id: self.store_tree(text)? }))
+        let id = self.store_tree(&unparse(&listing)?)?;
+        self.listings.keep(&id, listing);
+        Ok(Some(Entry { mode: FOLDER_MODE.to_owned(), id }))
     }
 }
 
@@ -257,13 +276,27 @@ fn parse(mut bytes: &[u8], id_bytes: usize) -> Option<Listing> {
         let (head, rest) = bytes.split_at(bytes.iter().position(|byte| *byte == 0)?);
         let (mode, name) = head.split_at(head.iter().position(|byte| *byte == b' ')?);
         let (raw, rest) = rest[1..].split_at_checked(id_bytes)?;
-        let mut id = String::with_capacity(2 * id_bytes);
-        raw.iter().try_for_each(|byte| write!(id, "{byte:02x}")).ok()?;
         let mode = canonical(u32::from_str_radix(str::from_utf8(mode).ok()?, 8).ok()?);
-        entries.push((name[1..].to_owned(), Entry { mode: mode.to_owned(), id }));
+        entries.push((name[1..].to_owned(), Entry { mode: mode.to_owned(), id: hex::encode(raw) }));
         bytes = rest;
     }
     Some(entries.into_iter().collect())
+}
+
+fn unparse(listing: &Listing) -> Result<Vec<u8>> {
+    // git sorts a folder as if its name ended with a slash.
+    fn key<'a>((name, entry): &(&'a Vec<u8>, &Entry)) -> impl Iterator<Item = &'a u8> + use<'a> {
+        name.iter().chain(entry.is_folder().then_some(&b'/'))
+    }
+    let (mut entries, mut bytes) = (Vec::from_iter(listing), Vec::new());
+    entries.sort_by(|a, b| key(a).cmp(key(b)));
+    for (name, Entry { mode, id }) in entries {
+        let id = hex::decode(id).map_err(|_| unreadable(id))?;
+        for part in [mode.trim_start_matches('0').as_bytes(), b" ", name, b"\0", &id] {
+            bytes.extend_from_slice(part);
+        }
+    }
+    Ok(bytes)
 }
 
 /// Early versions of git stored more of a file's permissions than it heeds.

@@ -1,40 +1,52 @@
-//! What a run knows of its own checkouts from the system's reports, so that git need not go through
-//! all of their files before and after every step.
+//! What a run knows of checkouts from the system's reports, so that git need not go through all of
+//! their files before and after every step.
 //!
 //! The knowledge is about one index, and is of no use once anybody else has replaced that. In any
 //! doubt there is none, and git looks at everything.
 
+use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::reach::Reach;
 use super::{Checkout, Repo};
+use crate::error::Result;
 use crate::sys::{FileMark, Post, Sentry};
 
 /// After that, git looks at everything again. The system does not report a write through a hard
 /// link from outside, or a change to the user's global settings.
 const LIFE: Duration = Duration::from_secs(30);
-/// The marks of folders that are large and busy, or a repository of their own.
-const UNWATCHED: &[&str] = &["node_modules", "CACHEDIR.TAG", "pyvenv.cfg", ".git"];
 /// These change what git makes of other files.
 const RULE_FILES: [&str; 4] = [".git", ".gitattributes", ".gitignore", ".gitmodules"];
 const SHARED_RULES: [&str; 3] = ["config", "info/attributes", "info/exclude"];
 
+/// The part of a checkout that is watched.
+pub(super) struct Part {
+    /// From the top.
+    pub folder: PathBuf,
+    /// The marks of folders that count as changed at all times.
+    pub unwatched: &'static [&'static str],
+    /// The entries of the folder that are of no concern.
+    pub passed_over: &'static [&'static str],
+}
+
 pub struct Watch {
     sentry: Arc<Sentry>,
     common: PathBuf,
-    /// Whoever looks at a checkout takes its own out meanwhile.
-    checkouts: Mutex<Vec<Known>>,
+    /// `None` while somebody looks at it.
+    parts: Mutex<HashMap<Identity, Option<Known>>>,
+    returned: Condvar,
 }
+
+/// The device and inode of a folder, which a spare keeps.
+type Identity = (u64, u64);
 
 struct Known {
     post: Post,
-    /// The device and inode of its top, which a spare keeps.
-    top: (u64, u64),
     since: Instant,
-    rules: [Option<Vec<u8>>; 3],
+    rules: Vec<Option<Vec<u8>>>,
     /// The checkout's own index and a candidate's take turns.
     indexes: Vec<Standing>,
     ignored: Reach,
@@ -56,69 +68,91 @@ pub(super) struct Content {
     pub commit: Option<String>,
 }
 
-/// The knowledge of one checkout, if there is any. Its last index is the one that was asked about.
+/// The knowledge of one part, if there is any. Its last index is the one that was asked about.
+/// Another look at the same part waits until this one is dropped.
 pub(super) struct Look<'a> {
     checkout: &'a Checkout,
+    part: Part,
+    turn: Option<(&'a Watch, Identity)>,
     known: Option<Known>,
 }
 
 impl Repo {
-    /// From now on, for the checkouts that saga has made.
+    /// From now on, for the plan and for the checkouts that saga has made.
     pub fn watch_checkouts(&self) {
-        if let Some(sentry) = Sentry::near(&self.common, UNWATCHED) {
-            let (common, checkouts) = (self.common.clone(), Mutex::default());
-            self.watch.get_or_init(|| Arc::new(Watch { sentry, common, checkouts }));
+        if let Some(sentry) = Sentry::near(&self.common) {
+            let (common, parts, returned) = (self.common.clone(), Mutex::default(), Condvar::new());
+            self.watch.get_or_init(|| Arc::new(Watch { sentry, common, parts, returned }));
         }
     }
 
     pub(super) fn watched(&self, checkout: Checkout) -> Checkout {
         Checkout { watch: self.watch.get().cloned(), ..checkout }
     }
-}
 
-impl Watch {
-    fn checkouts(&self) -> MutexGuard<'_, Vec<Known>> {
-        self.checkouts.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn content_of(&self, commit: &str) -> Result<Content> {
+        Ok(Content { tree: self.top(commit)?.id, commit: Some(commit.to_owned()) })
     }
-
-    fn rules(&self) -> [Option<Vec<u8>>; 3] {
-        SHARED_RULES.map(|file| std::fs::read(self.common.join(file)).ok())
-    }
-
-    fn take(&self, checkout: &Checkout) -> Option<Known> {
-        let (top, mut all) = (identity(checkout)?, self.checkouts());
-        all.retain(|known| known.since.elapsed() < LIFE);
-        let position = all.iter().position(|known| known.top == top)?;
-        Some(all.swap_remove(position))
-    }
-}
-
-fn identity(checkout: &Checkout) -> Option<(u64, u64)> {
-    checkout.top.metadata().ok().map(|top| (top.dev(), top.ino()))
 }
 
 impl Checkout {
-    /// What is known of it, with this index.
+    /// What is known of one of saga's own, with this index.
     pub(super) fn look(&self, index: &Path) -> Look<'_> {
-        let known = self.watch.as_ref().and_then(|watch| {
-            let mut known = watch.take(self).filter(|known| known.rules == watch.rules())?;
+        // They are large and busy, or a repository of their own.
+        let unwatched = &["node_modules", "CACHEDIR.TAG", "pyvenv.cfg", ".git"];
+        let part = Part { folder: PathBuf::new(), unwatched, passed_over: &[".git"] };
+        Look::at(self.watch.as_deref(), self, part, index)
+    }
+}
+
+impl Watch {
+    fn parts(&self) -> MutexGuard<'_, HashMap<Identity, Option<Known>>> {
+        self.parts.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn take(&self, identity: Identity) -> Option<Known> {
+        let is_taken = |parts: &mut HashMap<_, _>| matches!(parts.get(&identity), Some(None));
+        let parts = self.returned.wait_while(self.parts(), is_taken);
+        let mut parts = parts.unwrap_or_else(PoisonError::into_inner);
+        parts.retain(|_, known| known.as_ref().is_none_or(|known| known.since.elapsed() < LIFE));
+        parts.insert(identity, None).flatten()
+    }
+}
+
+impl<'a> Look<'a> {
+    pub fn at(watch: Option<&'a Watch>, checkout: &'a Checkout, part: Part, index: &Path) -> Self {
+        let folder = watch.and_then(|_| checkout.top.join(&part.folder).symlink_metadata().ok());
+        let turn = watch.zip(folder.filter(|it| it.is_dir()).map(|it| (it.dev(), it.ino())));
+        let mut look = Self { checkout, part, turn, known: None };
+        look.known = turn.and_then(|(watch, identity)| {
+            let mut known = watch.take(identity).filter(|it| it.rules == look.rules(watch))?;
             let position = known.indexes.iter().position(|it| it.index.is_at(index))?;
             known.indexes[position..].rotate_left(1);
             Some(known)
         });
-        let mut look = Look { checkout: self, known };
         look.catch_up();
         look
     }
-}
 
-impl Look<'_> {
+    /// Those that lie outside the part.
+    fn rules(&self, watch: &Watch) -> Vec<Option<Vec<u8>>> {
+        let above = self.part.folder.ancestors().skip(1).map(|dir| self.checkout.top.join(dir));
+        let above = above.flat_map(|dir| [dir.join(".gitattributes"), dir.join(".gitignore")]);
+        let files = SHARED_RULES.iter().map(|file| watch.common.join(file)).chain(above);
+        files.map(|file| std::fs::read(file).ok()).collect()
+    }
+
     fn standing(&self) -> Option<&Standing> {
         self.known.as_ref()?.indexes.last()
     }
 
     pub fn content(&self) -> Option<&Content> {
         self.standing().map(|standing| &standing.content)
+    }
+
+    /// Whether the index is known to hold this commit.
+    pub fn holds(&self, commit: Option<&String>) -> bool {
+        self.content().is_some_and(|content| commit.is_some() && content.commit.as_ref() == commit)
     }
 
     /// Elsewhere, the files are as the index has them, and all that is untracked is ignored.
@@ -142,15 +176,14 @@ impl Look<'_> {
 
     /// Before git goes through everything.
     pub fn start_over(&mut self) {
-        let checkout = self.checkout;
+        let (checkout, Part { folder, unwatched, .. }) = (self.checkout, &self.part);
+        let is_plain = !checkout.has_submodules() && !checkout.limits_file().exists();
         self.known = None;
-        self.known = checkout.watch.as_ref().and_then(|watch| {
-            (!checkout.has_submodules() && !checkout.limits_file().exists()).then_some(())?;
+        self.known = self.turn.filter(|_| is_plain).and_then(|(watch, _)| {
             Some(Known {
-                top: identity(checkout)?,
                 since: Instant::now(),
-                rules: watch.rules(),
-                post: watch.sentry.post(&checkout.top)?,
+                rules: self.rules(watch),
+                post: watch.sentry.post(&checkout.top.join(folder), unwatched)?,
                 indexes: Vec::new(),
                 ignored: Reach::Everything,
                 touched: Reach::Everything,
@@ -158,58 +191,71 @@ impl Look<'_> {
         });
     }
 
-    /// Takes in what has changed since the look began.
-    pub fn catch_up(&mut self) {
+    fn catch_up(&mut self) {
+        let Part { folder, passed_over, .. } = &self.part;
         let is_rule = |path: &PathBuf| RULE_FILES.iter().any(|name| path.ends_with(name));
         self.known = self.known.take().and_then(|mut known| {
-            let mut paths = known.post.changes(&self.checkout.top)?;
-            paths.remove(Path::new(".git"));
+            let mut paths = known.post.changes(&self.checkout.top.join(folder))?;
+            paths.retain(|path| !passed_over.iter().any(|name| path == Path::new(name)));
             (!paths.iter().any(is_rule)).then_some(())?;
             let of_indexes = known.indexes.iter_mut().map(|standing| &mut standing.suspects);
             for reach in of_indexes.chain([&mut known.ignored, &mut known.touched]) {
-                reach.extend(paths.iter().cloned());
+                reach.extend(paths.iter().map(|path| folder.join(path)));
             }
             Some(known)
         });
     }
 
-    /// git has found the files to be as the index has them.
-    pub fn acquit(&mut self) {
+    /// git has gone through the suspects, and found these.
+    pub fn note_suspects(&mut self, suspects: Reach) {
         if let Some(standing) = self.known.as_mut().and_then(|known| known.indexes.last_mut()) {
-            standing.suspects = Reach::NOTHING;
+            standing.suspects = suspects;
         }
     }
 
-    /// git has made an index, in which the files at the paths `tracked` are as they are on disk.
-    pub fn note(&mut self, index: PathBuf, content: Content, suspects: Reach, tracked: &[PathBuf]) {
+    pub fn note_ignored(&mut self, paths: Reach) {
+        if let Some(known) = &mut self.known {
+            known.ignored = paths;
+        }
+    }
+
+    /// git has made an index, which has the files at `taken` as they are on disk.
+    pub fn note(&mut self, index: PathBuf, content: Content, suspects: Reach, taken: &[PathBuf]) {
         let Some(known) = &mut self.known else { return };
-        let index = FileMark::of(index);
-        let last = known.indexes.pop();
+        let (index, last) = (FileMark::of(index), known.indexes.pop());
         known.indexes = Vec::from_iter(last.filter(|last| !index.is_same(&last.index)));
         known.indexes.extend(index.exists().then_some(Standing { index, content, suspects }));
-        known.ignored.retain(|path| !tracked.iter().any(|file| file == path));
+        known.ignored.retain(|path| !taken.iter().any(|file| file == path));
+    }
+
+    /// git has brought the index from the tree `before` to a commit, and written these files.
+    pub fn note_move(&mut self, index: PathBuf, before: &str, now: Content, files: &[PathBuf]) {
+        self.catch_up();
+        if self.content().is_some_and(|content| content.tree == before) {
+            let mut suspects = self.suspects();
+            suspects.retain(|path| !files.iter().any(|file| file == path));
+            self.note(index, now, suspects, files);
+        }
     }
 
     /// saga has checked a commit out, and nothing else is there but at `others`.
     pub fn note_checkout(&mut self, content: Content, others: Reach) {
         self.catch_up();
-        self.known.iter_mut().for_each(|known| known.indexes.clear());
-        self.note(self.checkout.index_file(), content, others.clone(), &[]);
         if let Some(known) = &mut self.known {
-            (known.ignored, known.touched) = (others.clone(), others);
+            (known.ignored, known.touched) = (others.clone(), others.clone());
+            known.indexes.clear();
         }
-    }
-
-    /// git has listed them.
-    pub fn note_ignored(&mut self, paths: Reach) {
-        self.known.iter_mut().for_each(|known| known.ignored = paths.clone());
+        self.note(self.checkout.index_file(), content, others, &[]);
     }
 }
 
 impl Drop for Look<'_> {
     fn drop(&mut self) {
-        if let Some((watch, known)) = self.checkout.watch.as_ref().zip(self.known.take()) {
-            watch.checkouts().push(known);
-        }
+        let Some((watch, identity)) = self.turn else { return };
+        match self.known.take() {
+            Some(known) => watch.parts().insert(identity, Some(known)),
+            None => watch.parts().remove(&identity),
+        };
+        watch.returned.notify_all();
     }
 }

@@ -36,9 +36,9 @@ impl Files {
 
 impl Backend for Files {
     fn keys(&self, folder: &str, prefix: &str) -> Result<Vec<String>> {
-        let files = fs::list(&self.dir.join(folder))?.into_iter();
+        let files = fs::list_from(&self.dir.join(folder), prefix)?.into_iter();
         let keys = files.filter_map(|(name, _)| Some(name.strip_suffix(".json")?.to_owned()));
-        let mut keys: Vec<String> = keys.filter(|key| key.starts_with(prefix)).collect();
+        let mut keys: Vec<String> = keys.collect();
         keys.sort();
         Ok(keys)
     }

@@ -30,7 +30,7 @@ pub struct IgnoredFile {
 
 impl Store {
     pub fn ignored_plan_files(&self, checkout: &Checkout) -> Result<Vec<IgnoredFile>> {
-        let mut paths = checkout.ignored_in(&PLACES)?;
+        let mut paths = self.repo()?.ignored_in_plan(checkout, &PLACES)?;
         paths.retain(|path| is_sagas_kind(path));
         if paths.is_empty() {
             return Ok(Vec::new());

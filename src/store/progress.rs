@@ -31,7 +31,7 @@ impl Store {
                 story.landed &= !story.awaits_commit;
             }
             let heads = repo.refs("refs/heads/story/")?;
-            let recorded: HashSet<String> = self.state.keys::<StoryRun>()?.into_iter().collect();
+            let recorded = self.recorded_stories(plan)?;
             for story in &mut plan.stories {
                 let mut head = heads.get(&story.id).map(String::as_str);
                 if let Some(found) = head
@@ -63,6 +63,18 @@ impl Store {
             }
         }
         Ok(())
+    }
+
+    /// There is a record for each story that has ever run, so a few are asked for by name.
+    fn recorded_stories(&self, plan: &Plan) -> Result<HashSet<String>> {
+        const FEW: usize = 16;
+        let open = plan.stories.iter().filter(|story| !story.landed).map(|story| story.id.clone());
+        let open = Vec::from_iter(open.take(FEW + 1));
+        if open.len() > FEW {
+            return Ok(self.state.keys::<StoryRun>()?.into_iter().collect());
+        }
+        let records = self.state.get_each::<StoryRun>(&open)?;
+        Ok(open.into_iter().zip(records).filter_map(|(id, record)| record.map(|_| id)).collect())
     }
 
     fn add_branch(&self, repo: &Repo, story: &mut StoryOutline, head: Option<&str>) -> Result<()> {

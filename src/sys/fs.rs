@@ -68,11 +68,17 @@ pub fn tail(path: &Path, start: u64, limit: u64) -> Result<String> {
 
 /// A folder's entries by name, without hidden ones. A folder that is not there has none.
 pub fn list(dir: &Path) -> Result<Vec<(String, FileType)>> {
+    list_from(dir, "")
+}
+
+/// Those whose names begin with `start`.
+pub fn list_from(dir: &Path, start: &str) -> Result<Vec<(String, FileType)>> {
     let mut found = Vec::new();
     for entry in if_exists(fs::read_dir(dir)).cannot("list", dir)?.into_iter().flatten() {
         let entry = entry.cannot("list", dir)?;
         let name = entry.file_name().to_string_lossy().into_owned();
-        if !name.starts_with('.')
+        if name.starts_with(start)
+            && !name.starts_with('.')
             && let Some(kind) = if_exists(entry.file_type()).cannot("list", dir)?
         {
             found.push((name, kind));
@@ -182,11 +188,6 @@ pub fn append(path: &Path) -> Result<File> {
 /// A file's size; 0 if it is not there.
 pub fn size(path: &Path) -> u64 {
     fs::metadata(path).map_or(0, |metadata| metadata.len())
-}
-
-/// A file inside `parent` that is removed when the value is dropped.
-pub fn scratch_file(parent: &Path) -> Result<tempfile::NamedTempFile> {
-    making(parent, || tempfile::NamedTempFile::new_in(parent)).cannot("write in", parent)
 }
 
 /// Creates something in `dir`, and makes that folder only if it turns out to be missing.

@@ -16,8 +16,6 @@ const MOST_CHANGES: usize = 1024;
 pub struct Sentry {
     wire: Tripwire,
     most_folders: usize,
-    /// A folder that has one of these names, or an entry that has, is not watched.
-    left_out: &'static [&'static str],
     book: Mutex<Book>,
 }
 
@@ -40,23 +38,26 @@ struct News {
 pub struct Post {
     sentry: Arc<Sentry>,
     id: u64,
+    /// A folder that has one of these names, or an entry that has, is not watched.
+    left_out: &'static [&'static str],
     unwatched: BTreeSet<PathBuf>,
 }
 
 impl Sentry {
     /// `None` where the system reports no changes.
-    pub fn near(dir: &Path, left_out: &'static [&'static str]) -> Option<Arc<Self>> {
+    pub fn near(dir: &Path) -> Option<Arc<Self>> {
         let wire = Tripwire::below(dir)?;
         let most_folders = wire.allowance() / SHARE;
-        Some(Arc::new(Self { wire, most_folders, left_out, book: Mutex::default() }))
+        Some(Arc::new(Self { wire, most_folders, book: Mutex::default() }))
     }
 
     /// `None` if the tree cannot be watched.
-    pub fn post(self: &Arc<Self>, top: &Path) -> Option<Post> {
+    pub fn post(self: &Arc<Self>, top: &Path, left_out: &'static [&'static str]) -> Option<Post> {
         platform::is_local(top).then_some(())?;
         let mut book = self.read_wire();
         book.posts += 1;
-        let mut post = Post { sentry: self.clone(), id: book.posts, unwatched: BTreeSet::new() };
+        let mut post =
+            Post { sentry: self.clone(), id: book.posts, left_out, unwatched: BTreeSet::new() };
         book.news.insert(post.id, News::default());
         drop(book);
         post.cover(top, PathBuf::new()).ok().map(|()| post)
@@ -139,7 +140,7 @@ impl Post {
     /// The folders in it. `None` if it is left out.
     fn enter(&self, top: &Path, folder: &Path) -> io::Result<Option<Vec<PathBuf>>> {
         let (sentry, dir) = (&self.sentry, top.join(folder));
-        let is_mark = |name: &std::ffi::OsStr| sentry.left_out.iter().any(|mark| name == *mark);
+        let is_mark = |name: &std::ffi::OsStr| self.left_out.iter().any(|mark| name == *mark);
         if folder.file_name().is_some_and(is_mark) {
             return Ok(None);
         }
