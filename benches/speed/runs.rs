@@ -65,13 +65,14 @@ fn write_files(root: &Path, count: usize) -> Result<()> {
     })
 }
 
-/// The same tasks with no saga, no landing, and worktrees that are there already.
+/// The same tasks with no saga, no landing, worktrees that are there already, and a git that is told
+/// which file has changed.
 pub fn floor(bench: &mut Bench) -> Result<()> {
     const MAKE: &str = "for lane in 1 2 3 4; do git worktree add -q --detach $PWD-$lane; done";
     const TASKS: &str = "for lane in 1 2 3 4; do
         (cd $PWD-$lane; for task in $(seq 12); do
             sh -c \"test -f $$-$task\" || sh -c \"sleep 0.5; : > $$-$task\"
-            git add --all; sh -c \"test -f $$-$task\"; git status --porcelain
+            git add -- $$-$task; sh -c \"test -f $$-$task\"
             git commit-tree -m task $(git write-tree)
         done) &
     done; wait";

@@ -22,7 +22,7 @@ pub fn commit_plan(project: &Store, base: &str, voice: &Voice) -> Result<()> {
     }
     let mut ignored = project.ignored_plan_files(&repo.main)?;
     ignored.retain(|file| !file.is_meant);
-    if on_base && ignored.is_empty() && repo.plan_dirt(layout::SAGA)?.is_empty() {
+    if on_base && ignored.is_empty() && repo.plan_dirt()?.is_empty() {
         return Ok(());
     }
     undo_statuses(project, layout::STORIES, voice)?;
@@ -110,7 +110,7 @@ fn commit_files(
 /// The plan files of the main checkout that a run would commit. A change that waits for a
 /// person's approval is not among them, nor a story whose code is in no commit.
 pub fn uncommitted_plan_files(edit: &Edit, ignored: &[String]) -> Result<Vec<String>> {
-    let dirt = edit.repo()?.plan_dirt(layout::SAGA)?.into_iter();
+    let dirt = edit.repo()?.plan_dirt()?.into_iter();
     let dirt = dirt.filter(|dirt| !dirt.path.starts_with(layout::WORKTREES));
     let mut files: Vec<String> =
         dirt.map(|dirt| dirt.path.to_string_lossy().into_owned()).chain(ignored.to_vec()).collect();

@@ -235,6 +235,8 @@ fn repair_subject(failure: &Failure, record: &StoryRun) -> &'static str {
 /// True as a rule, and quicker to learn than from a candidate.
 fn is_all_committed(branch: &StoryBranch) -> Result<bool> {
     let (worktree, record) = (branch.worktree()?, branch.record()?);
+    // This is the last look before the worktree goes.
+    worktree.audit();
     Ok(record.notes.is_empty() && worktree.head()? == record.tip && worktree.dirt()?.is_empty())
 }
 

@@ -209,7 +209,7 @@ impl Site for WorkingCopy<'_> {
         let (project, file) = (self.project, layout::task_file(self.story, task));
         Ok(self.commits
             && project.here == project.root
-            && !project.repo()?.plan_dirt(&file)?.is_empty())
+            && !project.repo()?.main.dirt_in(&file)?.is_empty())
     }
 
     fn record(

@@ -116,13 +116,18 @@ impl Checkout {
     /// Every path that is staged, modified or untracked, but for what a set-up command has made.
     pub fn dirt(&self) -> Result<Vec<Dirt>> {
         let mut look = self.look(&self.index_file());
-        let is_unstaged = look.is_watching() && look.holds(self.head()?.as_ref());
+        let is_unstaged = look.is_watching() && look.holds(self.head()?.as_deref());
         let reach = if is_unstaged { look.suspects() } else { Reach::Everything };
         let dirt = self.read_status(self.status(&reach, "dirty"))?;
         if dirt.is_empty() {
             look.note_suspects(Reach::NOTHING);
         }
         self.without_furnishings(dirt)
+    }
+
+    /// The same below one path.
+    pub fn dirt_in(&self, path: &str) -> Result<Vec<Dirt>> {
+        self.read_status(self.status(&Reach::of([self.folder.for_git(path)]), "dirty"))
     }
 
     /// The ignored files, and the folders that are ignored as a whole.

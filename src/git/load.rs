@@ -44,12 +44,12 @@ impl Repo {
         let mut due = look.suspects().map(tracked)?;
         due.extend(changes.into_iter().map(|change| change.path));
         let Reach::Paths(paths) = &due else { return Ok(None) };
-        if let Some(mut restore) = checkout.restore(commit, &Vec::from_iter(paths.clone()))
-            && !restore.output()?.status.success()
+        if let Some(restore) = checkout.restore(commit, &Vec::from_iter(paths.clone()))
+            && !restore.tied_to_caller().output()?.status.success()
         {
             return Ok(None);
         }
-        [look.suspects(), look.ignored()].iter().for_each(|reach| due.join(reach));
+        due.join(&look.touched());
         due.beyond(self, checkout, commit).map(Some)
     }
 }
@@ -60,6 +60,6 @@ impl Checkout {
         let restore = self.git(["-c", "core.preloadIndex=false", "restore", "--source", commit]);
         let restore = restore.args(["--staged", "--worktree", "--ignore-skip-worktree-bits"]);
         let restore = restore.args(["--pathspec-from-file=-", "--pathspec-file-nul"]);
-        (!paths.is_empty()).then(|| restore.input(path_list(paths.to_vec())).tied_to_caller())
+        (!paths.is_empty()).then(|| restore.input(path_list(paths.to_vec())))
     }
 }

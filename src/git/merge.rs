@@ -1,9 +1,9 @@
 //! Three-way merges that touch no checkout.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 
+use super::listing::Edits;
 use super::{Entry, Repo, fields, path_of};
 use crate::error::{IoContext, Result};
 use crate::sys::ScratchDir;
@@ -51,16 +51,14 @@ impl Repo {
         if ![&ancestor, &ours, &theirs].into_iter().flatten().all(Entry::is_folder) {
             return Ok(None);
         }
-        let [old, merged, new] = [ancestor, ours, theirs].map(|side| self.listing(side.as_ref()));
-        let (old, mut merged, new) = (old?, Arc::unwrap_or_clone(merged?), new?);
-        let names = old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name));
-        for name in names.collect::<BTreeSet<_>>() {
-            let (ancestor, theirs) = (old.get(name).cloned(), new.get(name).cloned());
-            let sides = Sides { ancestor, ours: merged.remove(name), theirs };
+        let [old, own, new] = [ancestor, ours, theirs].map(|side| self.listing(side.as_ref()));
+        let (old, own, new, mut edits) = (old?, own?, new?, Edits::new());
+        for (name, [ancestor, theirs]) in old.differences(&new) {
+            let sides = Sides { ancestor, ours: own.get(name), theirs };
             let Some(entry) = self.merge_apart(sides)? else { return Ok(None) };
-            merged.extend(entry.map(|entry| (name.clone(), entry)));
+            edits.insert(name, entry);
         }
-        self.store_folder(merged).map(Some)
+        self.store_folder(&own, &edits).map(Some)
     }
 
     pub(super) fn merge_overlapping(

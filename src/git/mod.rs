@@ -13,6 +13,7 @@ mod index;
 mod index_lock;
 mod intent;
 mod kept;
+mod listing;
 mod load;
 mod loose_refs;
 mod merge;
@@ -38,6 +39,8 @@ mod tree;
 mod unlisted;
 mod unsaved;
 mod watch;
+#[cfg(all(test, feature = "cli", target_os = "linux"))]
+mod watch_tests;
 mod worktree;
 
 use std::path::{Path, PathBuf};
@@ -65,7 +68,7 @@ pub struct Repo {
     pub common: PathBuf,
     commit_settings: OnceLock<commit::Settings>,
     objects: objects::Objects,
-    listings: tree::Listings,
+    listings: listing::Listings,
     ref_writer: Dialogue,
     attribute_reader: Dialogue,
     watch: OnceLock<Arc<watch::Watch>>,
@@ -81,7 +84,7 @@ impl Repo {
             common,
             commit_settings: OnceLock::new(),
             objects,
-            listings: tree::Listings::default(),
+            listings: listing::Listings::default(),
             ref_writer,
             attribute_reader: Dialogue::default(),
             watch: OnceLock::new(),

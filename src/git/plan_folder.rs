@@ -32,16 +32,12 @@ impl Repo {
         Ok(look)
     }
 
-    /// What is staged, modified or untracked in the main checkout, at or below a path in the plan.
-    pub fn plan_dirt(&self, path: &str) -> Result<Vec<Dirt>> {
+    /// What is staged, modified or untracked in the main checkout's plan.
+    pub fn plan_dirt(&self) -> Result<Vec<Dirt>> {
         let (main, mut look) = (&self.main, self.look_at_plan()?);
-        let reach = match look.suspects() {
-            _ if !look.is_watching() => Reach::of([self.folder().for_git(path)]),
-            suspects => suspects.within(&[self.folder().for_git(layout::SAGA)]),
-        };
-        let mut dirt = main.read_status(main.status(&reach, "dirty"))?;
+        let reach = look.suspects().within(&[self.folder().for_git(layout::SAGA)]);
+        let dirt = main.read_status(main.status(&reach, "dirty"))?;
         look.note_suspects(Reach::of(dirt.iter().map(|dirt| self.folder().for_git(&dirt.path))));
-        dirt.retain(|dirt| dirt.path.starts_with(path));
         Ok(dirt)
     }
 

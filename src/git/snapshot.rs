@@ -89,6 +89,7 @@ impl Index {
         let checkout = &self.checkout;
         let files: Vec<PathBuf> = files.iter().map(|file| checkout.folder.for_git(file)).collect();
         let mut look = checkout.look(&self.path());
+        // Should it outlive saga, it writes only what the next worker would.
         if let Some(restore) = checkout.restore(commit, &files) {
             self.used_by(restore).run()?;
         }

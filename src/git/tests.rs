@@ -134,7 +134,7 @@ fn a_folder_that_git_cannot_store_is_an_error() {
     std::fs::remove_dir_all(&shelf).and_then(|()| std::fs::write(&shelf, "")).unwrap();
 
     let error = repo.edit_tree(&empty, &changes).unwrap_err();
-    assert!(error.message().starts_with("`git mktree` failed: error:"), "{error}");
+    assert!(error.message().starts_with("`git hash-object` failed: error:"), "{error}");
     std::fs::remove_file(&shelf).unwrap();
     assert_eq!(repo.edit_tree(&empty, &changes).unwrap(), tree);
     assert_eq!(repo.read_file(&tree, "a/b").unwrap().unwrap(), b"text\n");

@@ -1,44 +1,19 @@
 //! Trees: comparing them, and making one from another. Only the folders that differ are read.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use super::Repo;
+use super::listing::{Edits, Listing};
 use crate::error::{Code, Error, Result};
 use crate::plan::layout;
 use crate::sys::Cmd;
 
-const FOLDER_MODE: &str = "040000";
+pub(super) const FOLDER_MODE: &str = "040000";
 pub(super) const LINK_MODE: &str = "160000";
-
-/// What one tree holds, by name.
-pub type Listing = BTreeMap<Vec<u8>, Entry>;
-
-/// The trees that were read or stored lately, by id, and the number of their entries.
-#[derive(Default)]
-pub(super) struct Listings(Mutex<(HashMap<String, Arc<Listing>>, usize)>);
-
-impl Listings {
-    const MOST_ENTRIES: usize = 20_000;
-
-    fn get(&self, id: &str) -> Option<Arc<Listing>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).0.get(id).cloned()
-    }
-
-    fn keep(&self, id: &str, listing: Listing) -> Arc<Listing> {
-        let (listing, mut kept) =
-            (Arc::new(listing), self.0.lock().unwrap_or_else(PoisonError::into_inner));
-        if kept.1 > Self::MOST_ENTRIES {
-            *kept = Default::default();
-        }
-        kept.1 += listing.len();
-        kept.0.insert(id.to_owned(), listing.clone());
-        listing
-    }
-}
 
 /// A file or a folder in a tree.
 #[derive(Debug, Clone, PartialEq)]
@@ -110,15 +85,11 @@ impl Repo {
         let mut changes = Vec::new();
         while let Some((dir, old, new)) = open.pop() {
             let (old, new) = (self.listing(old.as_ref())?, self.listing(new.as_ref())?);
-            for name in old.keys().chain(new.keys().filter(|name| !old.contains_key(*name))) {
-                let sides = [old.get(name), new.get(name)];
-                if sides[0] == sides[1] {
-                    continue;
-                }
+            for (name, sides) in old.differences(&new) {
                 // A name may stand for a file on one side, and for a folder on the other.
                 let path = dir.join(OsStr::from_bytes(name));
                 let of_kind = |folder: bool| {
-                    sides.map(|side| side.filter(|entry| entry.is_folder() == folder).cloned())
+                    sides.clone().map(|side| side.filter(|entry| entry.is_folder() == folder))
                 };
                 if let [old @ Some(_), new] | [old, new @ Some(_)] = of_kind(true) {
                     open.push((path.clone(), old, new));
@@ -143,20 +114,14 @@ impl Repo {
 
     /// The same for two trees that differ in nothing but the plan and saga's settings.
     pub fn code_id(&self, tree: &str) -> Result<String> {
-        let (mut levels, mut below) = (Vec::new(), Some(self.top(tree)?));
+        let (mut parts, mut below) = (Vec::new(), Some(self.top(tree)?));
         for name in &self.folder().for_git(layout::SAGA) {
-            let mut level = Arc::unwrap_or_clone(self.listing(below.as_ref())?);
-            below = level.remove(name.as_bytes());
-            // An entry with no content marks the level's end.
-            level.insert(b"/".into(), Entry { mode: String::new(), id: String::new() });
-            levels.push(level);
+            let level = self.listing(below.as_ref())?;
+            parts.extend(level.edited(&Edits::from([(name.as_bytes(), None)])));
+            below = level.get(name.as_bytes());
         }
-        levels.push(Arc::unwrap_or_clone(self.listing(below.as_ref())?));
-        levels.last_mut().into_iter().for_each(|saga| saga.retain(|name, _| name == b"artifacts"));
-        let parts = levels
-            .iter()
-            .flatten()
-            .flat_map(|(name, e)| [name, e.mode.as_bytes(), e.id.as_bytes()]);
+        let artifacts = self.listing(below.as_ref())?.get(b"artifacts");
+        parts.extend(artifacts.map(|folder| folder.id.into_bytes()));
         Ok(crate::text::fingerprint(parts))
     }
 
@@ -188,7 +153,7 @@ impl Repo {
     pub(super) fn at_top(&self, commit: &str, path: &Path) -> Result<Option<Entry>> {
         let mut entry = Some(self.top(commit)?);
         for name in path {
-            entry = self.listing(entry.as_ref())?.get(name.as_bytes()).cloned();
+            entry = self.listing(entry.as_ref())?.get(name.as_bytes());
         }
         Ok(entry)
     }
@@ -207,30 +172,27 @@ impl Repo {
     }
 
     fn edit_folder(&self, folder: Option<&Entry>, edits: Vec<Edit>) -> Result<Option<Entry>> {
-        let mut listing = Arc::unwrap_or_clone(self.listing(folder)?);
+        let (listing, mut own) = (self.listing(folder)?, Edits::new());
         let mut below: BTreeMap<&[u8], Vec<Edit>> = BTreeMap::new();
-        let mut files = BTreeSet::new();
         for (path, new) in edits {
             let mut parts = path.iter();
             let name = parts.next().unwrap_or_default().as_bytes();
             if !parts.as_path().as_os_str().is_empty() {
                 below.entry(name).or_default().push((parts.as_path(), new));
-            } else if let Some(new) = new {
-                files.insert(name);
-                listing.insert(name.to_owned(), new.clone());
-            } else if listing.get(name).is_some_and(|old| !old.is_folder()) {
-                listing.remove(name);
+            } else if new.is_some() || listing.get(name).is_none_or(|old| !old.is_folder()) {
+                own.insert(name, new.cloned());
             }
         }
         // A file takes the place of a folder, and a folder that of a file.
-        for (name, edits) in below.into_iter().filter(|(name, _)| !files.contains(name)) {
-            match self.edit_folder(listing.get(name), edits)? {
-                Some(folder) => _ = listing.insert(name.to_owned(), folder),
-                None if listing.get(name).is_some_and(Entry::is_folder) => _ = listing.remove(name),
-                None => {}
+        below.retain(|name, _| own.get(name).is_none_or(Option::is_none));
+        for (name, edits) in below {
+            let old = listing.get(name);
+            let new = self.edit_folder(old.as_ref(), edits)?;
+            if new.is_some() || old.is_some_and(|old| old.is_folder()) {
+                own.insert(name, new);
             }
         }
-        self.store_folder(listing)
+        self.store_folder(&listing, &own)
     }
 
     /// The top folder of a commit or a tree.
@@ -251,64 +213,29 @@ impl Repo {
         if let Some(listing) = self.listings.get(id) {
             return Ok(listing);
         }
-        let listing = self.object(id)?.and_then(|tree| parse(&tree.content, tree.id.len() / 2));
-        Ok(self.listings.keep(id, listing.ok_or_else(|| unreadable(id))?))
+        self.keep_listing(id, self.object(id)?.ok_or_else(|| unreadable(id))?.content)
+    }
+
+    fn keep_listing(&self, id: &str, bytes: Vec<u8>) -> Result<Arc<Listing>> {
+        let listing = Listing::parse(bytes, id.len() / 2).ok_or_else(|| unreadable(id))?;
+        Ok(self.listings.keep(id, listing))
     }
 
     /// `None` for an empty folder, which git does not keep.
-    pub(super) fn store_folder(&self, listing: Listing) -> Result<Option<Entry>> {
-        if listing.is_empty() {
+    pub(super) fn store_folder(&self, listing: &Listing, edits: &Edits) -> Result<Option<Entry>> {
+        let no_id = || Error::new(Code::Internal, "an entry for a tree has no id");
+        let bytes = listing.edited(edits).ok_or_else(no_id)?;
+        if bytes.is_empty() {
             return Ok(None);
         }
-        let id = self.store_tree(&unparse(&listing)?)?;
-        self.listings.keep(&id, listing);
+        let id = self.store_tree(&bytes)?;
+        self.keep_listing(&id, bytes)?;
         Ok(Some(Entry { mode: FOLDER_MODE.to_owned(), id }))
     }
 }
 
 /// A path below some folder, and what is to stand there.
 type Edit<'a> = (&'a Path, Option<&'a Entry>);
-
-/// Each entry of a tree object is a mode, a space, a name, a zero, and the bytes of an id.
-fn parse(mut bytes: &[u8], id_bytes: usize) -> Option<Listing> {
-    let mut entries = Vec::new();
-    while !bytes.is_empty() {
-        let (head, rest) = bytes.split_at(bytes.iter().position(|byte| *byte == 0)?);
-        let (mode, name) = head.split_at(head.iter().position(|byte| *byte == b' ')?);
-        let (raw, rest) = rest[1..].split_at_checked(id_bytes)?;
-        let mode = canonical(u32::from_str_radix(str::from_utf8(mode).ok()?, 8).ok()?);
-        entries.push((name[1..].to_owned(), Entry { mode: mode.to_owned(), id: hex::encode(raw) }));
-        bytes = rest;
-    }
-    Some(entries.into_iter().collect())
-}
-
-fn unparse(listing: &Listing) -> Result<Vec<u8>> {
-    // git sorts a folder as if its name ended with a slash.
-    fn key<'a>((name, entry): &(&'a Vec<u8>, &Entry)) -> impl Iterator<Item = &'a u8> + use<'a> {
-        name.iter().chain(entry.is_folder().then_some(&b'/'))
-    }
-    let (mut entries, mut bytes) = (Vec::from_iter(listing), Vec::new());
-    entries.sort_by(|a, b| key(a).cmp(key(b)));
-    for (name, Entry { mode, id }) in entries {
-        let id = hex::decode(id).map_err(|_| unreadable(id))?;
-        for part in [mode.trim_start_matches('0').as_bytes(), b" ", name, b"\0", &id] {
-            bytes.extend_from_slice(part);
-        }
-    }
-    Ok(bytes)
-}
-
-/// Early versions of git stored more of a file's permissions than it heeds.
-fn canonical(mode: u32) -> &'static str {
-    match mode & 0o170_000 {
-        0o040_000 => FOLDER_MODE,
-        0o120_000 => "120000",
-        0o100_000 if mode & 0o100 == 0 => "100644",
-        0o100_000 => "100755",
-        _ => LINK_MODE,
-    }
-}
 
 fn unreadable(name: &str) -> Error {
     Error::new(Code::Subprocess, format!("git cannot read the files of `{name}`"))

@@ -38,6 +38,12 @@ impl Repo {
             let last = last.map_or_else(|| self.empty_tree(), Ok)?;
             checkout.give_way_to(self, &self.changes(&last, commit)?)?;
         }
+        let look = checkout.look(&checkout.index_file());
+        let is_as_wanted = look.holds(Some(commit)) && look.suspects() == Reach::NOTHING;
+        drop(look);
+        if !is_as_wanted {
+            checkout.audit();
+        }
         checkout.scrub_submodules()?;
         checkout
             .sparing_furnishings(|| self.load(checkout, commit).and_then(|()| checkout.sweep()))?;

@@ -13,10 +13,11 @@ use std::time::{Duration, Instant};
 use super::reach::Reach;
 use super::{Checkout, Repo};
 use crate::error::Result;
+use crate::sys::ages::{Time, are_older};
 use crate::sys::{FileMark, Post, Sentry};
 
-/// After that, git looks at everything again. The system does not report a write through a hard
-/// link from outside, or a change to the user's global settings.
+/// After that, git looks at everything again. The system does not report a write through another
+/// name of a file, or a change to the user's global settings.
 const LIFE: Duration = Duration::from_secs(30);
 /// These change what git makes of other files.
 const RULE_FILES: [&str; 4] = [".git", ".gitattributes", ".gitignore", ".gitmodules"];
@@ -51,6 +52,8 @@ struct Known {
     indexes: Vec<Standing>,
     ignored: Reach,
     touched: Reach,
+    /// When the index was written, after all that saga has checked out.
+    filled: Option<Time>,
 }
 
 /// How the files stand to one index.
@@ -103,6 +106,17 @@ impl Checkout {
         let part = Part { folder: PathBuf::new(), unwatched, passed_over: &[".git"] };
         Look::at(self.watch.as_deref(), self, part, index)
     }
+
+    /// Forgets what is known, unless the times of all files bear it out.
+    pub fn audit(&self) {
+        self.look(&self.index_file()).known.take_if(|known| {
+            let (Reach::Paths(touched), Some(filled)) = (&known.touched, known.filled) else {
+                return true;
+            };
+            let is_left_out = |path: &Path| touched.contains(path) || path == Path::new(".git");
+            !are_older(&self.top, filled, is_left_out).unwrap_or(false)
+        });
+    }
 }
 
 impl Watch {
@@ -151,8 +165,9 @@ impl<'a> Look<'a> {
     }
 
     /// Whether the index is known to hold this commit.
-    pub fn holds(&self, commit: Option<&String>) -> bool {
-        self.content().is_some_and(|content| commit.is_some() && content.commit.as_ref() == commit)
+    pub fn holds(&self, commit: Option<&str>) -> bool {
+        self.content()
+            .is_some_and(|content| commit.is_some() && content.commit.as_deref() == commit)
     }
 
     /// Elsewhere, the files are as the index has them, and all that is untracked is ignored.
@@ -187,6 +202,7 @@ impl<'a> Look<'a> {
                 indexes: Vec::new(),
                 ignored: Reach::Everything,
                 touched: Reach::Everything,
+                filled: None,
             })
         });
     }
@@ -244,6 +260,8 @@ impl<'a> Look<'a> {
         if let Some(known) = &mut self.known {
             (known.ignored, known.touched) = (others.clone(), others.clone());
             known.indexes.clear();
+            let index = self.checkout.index_file().metadata().ok();
+            known.filled = index.map(|index| (index.mtime(), index.mtime_nsec()));
         }
         self.note(self.checkout.index_file(), content, others, &[]);
     }

@@ -223,7 +223,7 @@ impl Store {
 
     /// The tasks that are complete on disk, and open in the main checkout's last commit.
     pub fn uncommitted_completions(&self, dir: &str) -> Result<Vec<(String, Task)>> {
-        let dirt = self.repo()?.plan_dirt(dir)?;
+        let dirt = self.repo()?.main.dirt_in(dir)?;
         let names = dirt.iter().filter_map(|dirt| layout::task_of(dirt.path.to_str()?));
         let names: Vec<(&str, &str)> = names.collect();
         let mut found = Vec::new();

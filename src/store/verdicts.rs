@@ -24,12 +24,12 @@ pub(super) fn add_verdicts(
     let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
     let files = repo.folder_at(commit, &layout::story_dir(&story.id))?;
     for id in tasks {
-        let content = files.get(format!("{id}.json").as_bytes()).map(|file| &file.id);
-        let mut verdict = content.and_then(|content| known().get(content).copied());
+        let content = files.get(format!("{id}.json").as_bytes()).map(|file| file.id);
+        let mut verdict = content.as_ref().and_then(|content| known().get(content).copied());
         if verdict.is_none() {
             let proof = task_in(repo, commit, &story.id, id)?.and_then(|task| task.proof);
             verdict = proof.map(|proof| proof.verdict);
-            known().extend(content.cloned().zip(verdict));
+            known().extend(content.zip(verdict));
         }
         if let Some(task) = story.task_mut(id) {
             task.verdict = verdict;

@@ -1,5 +1,6 @@
 //! The operating system: files, locks, processes, signals and the clock.
 
+pub mod ages;
 mod cancel;
 mod confine;
 mod dialogue;

@@ -12,6 +12,7 @@ mod reuse;
 mod runners;
 mod schedule;
 mod session;
+mod supervisor;
 mod surprises;
 mod worktree;
 

@@ -196,3 +196,55 @@ fn cargo_builds_only_the_projects_own_crates_again() {
     assert!(seen.trim_start().starts_with("Compiling my-app"), "{seen}");
     assert!(seen.ends_with("worktrees/b\n"), "{seen}");
 }
+
+/// `a`, `b` and `c` on two places. The landing of `a` is gated by `check`, once `c` is at work.
+fn landing_beside_the_next(check: &str) -> Sandbox {
+    let sandbox = large();
+    sandbox.story("c", &["--epic", "e"], &["t"]);
+    let gate = format!("{AWAIT}\n[ -e a-t.txt ] || exit 0; await c.time; {check}");
+    sandbox.configure(json!({"verify": [gate]}));
+    sandbox
+}
+
+fn run_on_two_places(sandbox: &Sandbox, of_a: &str) -> Ran {
+    let look = r#"{ cat lib/5; ls -d a-t.txt out gone; git status -s; } > "$SCRATCH/seen""#;
+    let each = format!("case $SAGA_STORY_ID in a) {of_a};; b) await c.time;; c) {look};; esac");
+    run(sandbox, &["e", "-j", "2"], &format!("{each}; {NOTE}"))
+}
+
+#[test]
+fn a_story_that_waits_gets_the_worktree_of_one_that_is_still_landing() {
+    let sandbox = landing_beside_the_next("true");
+    let litter = r#"mkdir -p out gone/deep; touch out/flag
+        ln lib/5 "$SCRATCH/link"; echo linked > "$SCRATCH/link""#;
+    run_on_two_places(&sandbox, litter).ok();
+    assert_eq!(sandbox.scratch("c.time"), sandbox.scratch("a.time"));
+    assert_eq!(sandbox.scratch("seen"), "text\n");
+    // No system reports such a write.
+    assert_eq!(sandbox.read("lib/5"), "linked\n");
+}
+
+#[test]
+fn one_whose_landing_is_refused_gets_another_for_the_repair() {
+    let sandbox = landing_beside_the_next("test -e mended");
+    run_on_two_places(&sandbox, "[ $SAGA_JOB = task ] || { test -e a-t.txt && touch mended; }")
+        .ok();
+    assert!(sandbox.subjects("main").iter().any(|subject| subject.contains("fix(a)")));
+}
+
+#[test]
+fn one_that_stops_for_a_person_has_a_worktree_to_look_at() {
+    let sandbox = landing_beside_the_next("true");
+    sandbox.write("a-t.txt", "The user's own\n");
+    run_on_two_places(&sandbox, "true").says("is in the way");
+    assert_eq!(sandbox.read(".saga/worktrees/a/a-t.txt"), "done\n");
+}
+
+#[test]
+fn a_worktree_with_ignored_source_stays_with_its_story() {
+    let sandbox = landing_beside_the_next("true");
+    sandbox.write(".gitignore", "notes.py\n");
+    sandbox.commit_all("Ignore");
+    run_on_two_places(&sandbox, "echo 'print(1)' > notes.py").ok().says("set aside");
+    assert_eq!(shell(&sandbox, "cat .saga/worktrees/.kept/a-*/notes.py").trim(), "print(1)");
+}
