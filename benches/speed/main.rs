@@ -2,6 +2,7 @@
 //!
 //! `cargo bench --bench speed`, or with `-- NAME...` only some of `PARTS`.
 
+mod floor;
 mod measure;
 mod plan;
 mod runs;
@@ -29,7 +30,7 @@ const PARTS: [(&str, Part); 15] = [
     ("run", runs::epic),
     ("busy", runs::on_a_busy_host),
     ("large", runs::in_a_large_repository),
-    ("floor", runs::floor),
+    ("floor", floor::of_runs),
     ("growth", runs::as_plans_grow),
     ("second", runs::second_story),
     ("crowd", runs::crowd),

@@ -8,11 +8,11 @@ use std::time::{Duration, SystemTime};
 use serde_json::json;
 
 use crate::measure::{Project, SAGA, run, side_by_side, time};
-use crate::{Bench, Result, memory_row, plan, row};
+use crate::{Bench, Result, floor, memory_row, plan, row};
 
 const WORK: &str = ": > $SAGA_STORY_ID-$SAGA_TASK_ID";
 /// 48 tasks of 0.5 s on 4 workers.
-const IDEAL: f64 = 6000.0;
+pub const IDEAL: f64 = 6000.0;
 /// Names a release build of the first release.
 const FIRST_RELEASE: &str = "SAGA_BENCH_FIRST";
 
@@ -41,7 +41,7 @@ pub fn on_a_busy_host(bench: &mut Bench) -> Result<()> {
     };
     let (cores, is_over) = (std::thread::available_parallelism()?, AtomicBool::default());
     let excess = |program: &str, name: String| Ok(sixteen_stories(bench, program, &name)? - IDEAL);
-    let times = std::thread::scope(|scope| {
+    let (times, least) = std::thread::scope(|scope| {
         for _ in 0..cores.get() {
             scope.spawn(|| {
                 while !is_over.load(Ordering::Relaxed) {
@@ -51,41 +51,20 @@ pub fn on_a_busy_host(bench: &mut Bench) -> Result<()> {
         }
         let ours = |round| excess(SAGA, format!("busy-{round}"));
         let times = side_by_side(3, ours, |round| excess(&first, format!("first-{round}")));
+        let times = times.and_then(|times| Ok((times, floor::of_a_run(bench, "busy", 50)?)));
         is_over.store(true, Ordering::Relaxed);
         times
     })?;
     row("Its excess over the ideal on a busy host", "the first release, with no proof", times, 0.5);
+    floor::row("Its floor", "the same", (least - IDEAL, times.1));
     Ok(())
 }
 
-fn write_files(root: &Path, count: usize) -> Result<()> {
+pub fn write_files(root: &Path, count: usize) -> Result<()> {
     (0..count).try_for_each(|at| {
         let file = format!("src/{}/{}/{at}.txt", at / 1_000, at / 50);
         plan::write(&root.join(file), &format!("file {at}\n"))
     })
-}
-
-/// The same tasks with no saga, no landing, worktrees that are there already, and a git that is told
-/// which file has changed.
-pub fn floor(bench: &mut Bench) -> Result<()> {
-    const MAKE: &str = "for lane in 1 2 3 4; do git worktree add -q --detach $PWD-$lane; done";
-    const TASKS: &str = "for lane in 1 2 3 4; do
-        (cd $PWD-$lane; for task in $(seq 12); do
-            sh -c \"test -f $$-$task\" || sh -c \"sleep 0.5; : > $$-$task\"
-            git add -- $$-$task; sh -c \"test -f $$-$task\"
-            git commit-tree -m task $(git write-tree)
-        done) &
-    done; wait";
-    for (files, name) in [(50, "50"), (50_000, "50,000")] {
-        let root = bench.scratch.join(format!("floor-{files}"));
-        let project = Project::new(root, |root| write_files(root, files))?;
-        run(&mut project.command("sh", &["-c", MAKE]))?;
-        let once = |_| time(project.command("sh", &["-c", TASKS]));
-        let (took, _) = side_by_side(3, once, |_| Ok(IDEAL))?;
-        let (work, ratio) = (format!("Its floor, with {name} files"), took / IDEAL);
-        println!("| {work} | {took:.1} ms | the ideal, {IDEAL:.1} ms | {ratio:.2} | |");
-    }
-    Ok(())
 }
 
 /// Each round is an epic. The first, which only warms up, makes the worktrees.
@@ -129,6 +108,8 @@ pub fn as_plans_grow(bench: &mut Bench) -> Result<()> {
     let once = |project, round| Ok(run_epic(project, SAGA, &format!("r{round}"), 0.0)? / 24.0);
     let times = side_by_side(ROUNDS, |round| once(&many, round), |round| once(&few, round))?;
     row("The same after 1,000 landed stories", "100 stories", times, 1.3);
+    let times = side_by_side(ROUNDS, |_| floor::of_a_task(&many), |_| floor::of_a_task(&few))?;
+    floor::row("Its floor", "100 stories", times);
     Ok(())
 }
 

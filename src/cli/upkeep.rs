@@ -176,7 +176,7 @@ impl Render for SessionListReply {
             ]
         });
         if self.workers.is_empty() {
-            "No worker has run yet.\n".to_owned()
+            "No worker is on record.\n".to_owned()
         } else {
             table("", rows)
         }

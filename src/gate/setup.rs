@@ -62,7 +62,8 @@ impl Setup<'_> {
         if matches!(failed, Ok(None)) {
             // The command may itself have changed a lock file.
             record.fingerprints = vec![before, self.fingerprint(gate)?];
-            let is_movable = self.only_installs()
+            let is_movable = checkout.is_of_story()
+                && self.only_installs()
                 && record.left.is_empty()
                 && !carried::has_install_scripts(checkout)?;
             let packages = is_movable.then(|| carried::node_packages(checkout)).transpose()?;

@@ -18,7 +18,7 @@ const UNFILLED: &str = "saga-unfilled";
 pub(super) const FILLED: &str = "saga-filled";
 
 impl Checkout {
-    pub(super) fn is_of_story(&self) -> bool {
+    pub fn is_of_story(&self) -> bool {
         self.top.parent().is_some_and(|dir| dir.ends_with(layout::WORKTREES))
     }
 }

@@ -192,8 +192,8 @@ fn newest(state: &State, name: Option<&str>) -> Result<WorkerRecord> {
         None => workers.iter().rfind(|worker| name.is_none_or(|name| is_named(worker, name))),
     };
     found.cloned().ok_or_else(|| {
-        let message = name.map_or("no worker has run yet".to_owned(), |name| {
-            format!("no worker of `{name}` has run")
+        let message = name.map_or("no worker is on record".to_owned(), |name| {
+            format!("no worker of `{name}` is on record")
         });
         Error::new(Code::NotFound, message)
             .help("`saga session list` shows the workers, but for those that `saga gc` has pruned")

@@ -49,7 +49,10 @@ pub fn timeline(context: &Context, request: TimelineRequest) -> Result<TimelineR
                 })?)
             }
         };
-    let workers = nights.iter().flat_map(|night| &night.workers).collect();
+    let mut workers = BTreeMap::<_, Vec<_>>::new();
+    for worker in nights.iter().flat_map(|night| &night.workers) {
+        workers.entry(worker.story.as_str()).or_default().push(worker);
+    }
     let waits = Waits { state, plan, workers, answered: state.answered_checkpoints()? };
     Ok(TimelineReply {
         runs: nights.iter().rev().take(RUNS_OFFERED).map(|night| night.span.clone()).collect(),
@@ -109,21 +112,21 @@ fn end_of(state: &State, worker: &WorkerRecord) -> Result<Timestamp> {
 struct Waits<'a> {
     state: &'a State,
     plan: &'a Plan,
-    /// Of all nights, by their beginning.
-    workers: Vec<&'a WorkerRecord>,
+    /// Each story's, of all nights and by their beginning.
+    workers: BTreeMap<&'a str, Vec<&'a WorkerRecord>>,
     answered: Vec<Checkpoint>,
 }
 
 impl Waits<'_> {
     fn of_story(&self, story: &StoryId) -> impl DoubleEndedIterator<Item = &WorkerRecord> {
-        self.workers.iter().copied().filter(move |it| it.story == *story)
+        self.workers.get(story.as_str()).into_iter().flatten().copied()
     }
 
     /// Since when only other stories, or the lack of a free worker, have kept it from starting.
     fn due(&self, worker: &WorkerRecord) -> Result<Timestamp> {
         let run = self.state.get::<RunRecord>(&worker.run)?.map(|run| run.started);
-        let of_run = self.workers.iter().find(|it| it.run == worker.run).map(|it| it.started);
-        let mut due = run.or(of_run).unwrap_or(worker.started);
+        let of_run = self.workers.values().flatten().filter(|it| it.run == worker.run);
+        let mut due = run.or_else(|| of_run.map(|it| it.started).min()).unwrap_or(worker.started);
         if let Some(last) = self.of_story(&worker.story).rfind(|it| it.started < worker.started) {
             let ended = end_of(self.state, last)?;
             let answers = self.answered.iter().filter(|it| it.story() == worker.story.as_str());

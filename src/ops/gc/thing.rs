@@ -55,6 +55,9 @@ impl Thing {
     pub fn remove(&self, repo: &Repo) -> Result<()> {
         match &self.body {
             Body::Files { paths, .. } => paths.iter().try_for_each(|path| {
+                if !path.is_dir() {
+                    return fs::remove(path);
+                }
                 // Half removed, it must not pass for whole. Another file system allows no move.
                 let bin = ScratchDir::within(&repo.scratch())?;
                 let moved = bin.path().join("removed");
