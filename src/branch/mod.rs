@@ -1,5 +1,6 @@
 //! One story's branch and worktree, and saga's record of how far it trusts them.
 
+mod belongings;
 mod candidate;
 mod conflicts;
 mod footing;

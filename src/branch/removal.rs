@@ -128,6 +128,7 @@ impl StoryBranch<'_> {
         }
         self.set_ignored_source_aside()?;
         self.hand_on_worktree()?;
+        self.drop_belongings().or_else(|error| self.say(Progress::Warning(error.to_string())))?;
         let git = self.repo.exclusive()?;
         if let Err(error) = git.remove_worktree(&self.top()) {
             let text = error.hint().map_or(error.to_string(), |hint| format!("{error}; {hint}"));

@@ -6,13 +6,16 @@ use crate::error::Result;
 use crate::git::Checkout;
 use crate::schema::{Config, SetupRecord, WorktreeSettings};
 use crate::sys::Progress;
+use crate::sys::process_table::is_anybody_in;
 use crate::toolchain::carried;
 
 impl StoryBranch<'_> {
-    /// Before the landing, which is gated in a clean checkout. Says whether the worktree is gone.
+    /// A landing needs none, since it is gated in a clean checkout. Says whether it has gone now.
     pub fn give_worktree_away(&self, config: &Config) -> Result<bool> {
         let is_needed = !config.proves()
+            || self.find_worktree().is_none()
             || self.reason_to_keep_files()?.is_some()
+            || self.has_stash()?
             || !self.ignored_source()?.is_empty()
             // The clean checkout learns from it what to install.
             || (config.worktree().setup.is_none() && self.lab().has_own_packages()?);
@@ -21,7 +24,7 @@ impl StoryBranch<'_> {
         }
         self.hand_on_worktree()?;
         if self.top().exists() {
-            return Ok(false);
+            return self.bring_belongings_back().map(|()| false);
         }
         self.repo.exclusive()?.remove_worktree(&self.top()).map(|()| true)
     }
@@ -51,6 +54,11 @@ impl StoryBranch<'_> {
                 next.inherited = fingerprints;
             }
         }
+        // A shell that stands in it would move along, and write into the next story's work.
+        if !self.repo.wants_spare(worktree, &folders)? || is_anybody_in(&worktree.top) {
+            return Ok(());
+        }
+        self.put_belongings_aside(worktree, &folders)?;
         let Some(spare) = self.repo.prepare_spare(worktree, &folders)? else { return Ok(()) };
         worktree.put_setup_record(&next)?;
         spare.fill_from(self.repo, worktree)

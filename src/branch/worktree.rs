@@ -61,6 +61,7 @@ impl StoryBranch<'_> {
             )
             .help(format!("run `git -C {place} switch {}`", self.name())));
         }
+        self.bring_belongings_back()?;
         self.fill_submodules(&worktree).map(|()| worktree)
     }
 

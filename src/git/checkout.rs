@@ -133,7 +133,9 @@ impl Checkout {
     /// The ignored files, and the folders that are ignored as a whole.
     pub fn ignored(&self) -> Result<Vec<PathBuf>> {
         let mut look = self.look(&self.index_file());
-        let paths = self.others(&look.ignored(), &["--ignored", "--exclude-standard"])?;
+        let list = |reach: &Reach| self.others(reach, &["--ignored", "--exclude-standard"]);
+        // git refuses a path that lies deep in a folder which it would name as a whole.
+        let paths = list(&look.ignored()).or_else(|_| list(&Reach::Everything))?;
         look.note_ignored(Reach::of(paths.clone()));
         Ok(paths.into_iter().map(|path| self.folder.for_project(path)).collect())
     }

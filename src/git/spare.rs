@@ -46,13 +46,15 @@ impl Repo {
         Ok(Spare { dir, label, unwanted: Vec::new() })
     }
 
-    /// Strips a clean worktree of all but its tracked files and `carried`, and gives the empty
-    /// spare for it. `None` if it is not worth keeping, or its index cannot vouch for its files.
-    pub fn prepare_spare(&self, worktree: &Checkout, carried: &[PathBuf]) -> Result<Option<Spare>> {
+    /// Whether a worktree is worth keeping, and there is room.
+    pub fn wants_spare(&self, worktree: &Checkout, carried: &[PathBuf]) -> Result<bool> {
         let is_large = fs::size(&worktree.index_file()) >= LARGE_INDEX;
-        if (!is_large && carried.is_empty()) || fs::list(&self.spares_dir())?.len() >= MOST {
-            return Ok(None);
-        }
+        Ok((is_large || !carried.is_empty()) && fs::list(&self.spares_dir())?.len() < MOST)
+    }
+
+    /// Strips a clean worktree of all but its tracked files and `carried`, and gives the empty
+    /// spare for it. `None`, with nothing changed, if its index cannot vouch for its files.
+    pub fn prepare_spare(&self, worktree: &Checkout, carried: &[PathBuf]) -> Result<Option<Spare>> {
         let mut touched = worktree.look(&worktree.index_file()).touched();
         touched.retain(|path| !carried.iter().any(|kept| path.starts_with(kept)));
         // Otherwise only saga has written the index.
@@ -60,16 +62,16 @@ impl Repo {
             return Ok(None);
         }
         let Some(head) = worktree.head()? else { return Ok(None) };
-        let kept = Vec::from_iter(carried.iter().map(|path| format!("--exclude={}", only(path))));
-        let clean = ["clean", "-ffdxq"].into_iter().chain(kept.iter().map(String::as_str));
-        if let Some(clean) =
-            touched.beyond(self, worktree, &head)?.git(worktree, &Vec::from_iter(clean))
-        {
-            clean.tied_to_caller().run()?;
-        }
         let spare = self.new_spare(format!("{head}-{}", self.checkout_settings()?))?;
         let files = worktree.touched_files(&touched, carried, spare.new_folder_mode()?)?;
-        Ok(files.map(|unwanted| Spare { unwanted, ..spare }))
+        let Some(unwanted) = files else { return Ok(None) };
+        let kept = Vec::from_iter(carried.iter().map(|path| format!("--exclude={}", only(path))));
+        let clean = ["clean", "-ffdxq"].into_iter().chain(kept.iter().map(String::as_str));
+        let others = touched.beyond(self, worktree, &head)?;
+        if let Some(clean) = others.git(worktree, &Vec::from_iter(clean)) {
+            clean.tied_to_caller().run()?;
+        }
+        Ok(Some(Spare { unwanted, ..spare }))
     }
 
     /// The newest, if it can become a checkout of this commit. One that cannot is removed.

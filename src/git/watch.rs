@@ -72,7 +72,7 @@ pub(super) struct Content {
 }
 
 /// The knowledge of one part, if there is any. Its last index is the one that was asked about.
-/// Another look at the same part waits until this one is dropped.
+/// Another look at the same part waits until this one is dropped, so its holder must take none.
 pub(super) struct Look<'a> {
     checkout: &'a Checkout,
     part: Part,

@@ -184,3 +184,13 @@ fn a_write_through_a_hard_link_does_not_outlast_the_next_commit() {
     trial.take(&Step::Load(0));
     assert_eq!(std::fs::read(trial.watched.top.join("d/e")).unwrap(), b"");
 }
+
+#[test]
+fn an_ignored_folder_may_lose_its_last_tracked_file() {
+    let mut trial = Trial::new();
+    trial.take(&Step::Change("mkdir -p out/js; touch out/js/app; git add -f out", "", ""));
+    [Step::Commit, Step::Load(0), Step::Load(1)].iter().for_each(|step| trial.take(step));
+    trial.take(&Step::Change("rm out/js/app; touch out/js/map", "", ""));
+    trial.take(&Step::Commit);
+    assert_eq!(trial.watched.ignored().unwrap(), [Path::new("out")]);
+}

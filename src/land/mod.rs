@@ -104,7 +104,7 @@ pub fn land(
     for round in 0..20 {
         if let Some(tip) = has_landed()? {
             drop((queue, ticket));
-            return follow_landing(branch, &base, &tip);
+            return follow_landing(branch, &definitions.config, &base, &tip);
         }
         branch.cancel.check()?;
         commit_plan(branch.project, &base, &branch.voice)?;
@@ -198,9 +198,11 @@ fn wait_for_turn(
 }
 
 /// The story has landed in a batch, with commits that its branch does not have yet.
-fn follow_landing(branch: &StoryBranch, base: &str, tip: &str) -> Result<Landing> {
+fn follow_landing(branch: &StoryBranch, config: &Config, base: &str, tip: &str) -> Result<Landing> {
     let (_turn, old) = (branch.take_turn()?, branch.tip()?);
     if old != tip {
+        // That spares moving its files.
+        branch.give_worktree_away(config)?;
         branch.repo.exclusive()?.move_branch(&branch.name(), Some(&old), tip, Files::Update)?;
         branch.update(|record| record.tip = Some(tip.to_owned()))?;
     }

@@ -212,6 +212,7 @@ impl Worker<'_> {
             }
             Step::Gate(task) => self.gate_claim(definitions, &task).map(|()| phase.unwrapped())?,
             Step::LayOut(open) => {
+                self.branch.open_worktree(&definitions.config)?;
                 self.branch.lay_out(&open, &definitions.config).map(|()| Phase::Working)?
             }
             Step::Settle(open) => self.settle(definitions, &open)?,
@@ -253,7 +254,7 @@ impl Worker<'_> {
         if !has_given || matches!(landing, Ok(Landing::Landed)) || branch.cancel.is_set() {
             return landing;
         }
-        let worktree = branch.open_worktree(config);
+        let worktree = branch.checkout(&config.worktree());
         landing.and_then(|landing| worktree.map(|_| landing))
     }
 

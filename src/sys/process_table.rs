@@ -31,6 +31,12 @@ pub fn is_below_program(name: &str, dir: &Path) -> bool {
     })
 }
 
+/// Whether any process has its working folder at or below `dir`.
+pub fn is_anybody_in(dir: &Path) -> bool {
+    let mut folders = platform::parents().into_keys().filter_map(platform::working_dir);
+    folders.any(|folder| folder.starts_with(dir))
+}
+
 /// Every process below one, each after its parent.
 pub fn descendants(of: i32) -> Vec<i32> {
     let mut children: HashMap<i32, Vec<i32>> = HashMap::new();

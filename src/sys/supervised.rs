@@ -68,7 +68,7 @@ impl Supervised<'_> {
     fn order(&self) -> Order {
         let command = &self.cmd.command;
         let words = [command.get_program()].into_iter().chain(command.get_args());
-        let env = command.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into())));
+        let env = command.get_envs().map(|(name, value)| (name.into(), value.map(Into::into)));
         Order {
             command: words.map(Into::into).collect(),
             env: env.collect(),

@@ -32,7 +32,8 @@ const MARK: &str = "SAGA_SUPERVISOR";
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Order {
     pub command: Vec<OsString>,
-    pub env: Vec<(OsString, OsString)>,
+    /// `None` takes a variable out.
+    pub env: Vec<(OsString, Option<OsString>)>,
     pub dir: Option<OsString>,
     pub input: OsString,
     pub log: Option<OsString>,
@@ -40,7 +41,7 @@ pub(super) struct Order {
 }
 
 enum Event {
-    Order(Order),
+    Order(Box<Order>),
     Stop,
     Exited(u8),
     AllGone,
@@ -103,7 +104,13 @@ fn carry_out(
     }
     let input = File::open(&order.input).cannot("read", Path::new(&order.input))?;
     let (program, args) = order.command.split_first().ok_or_else(|| Error::usage("no command"))?;
-    let mut cmd = Cmd::new(program).args(args).envs(order.env.iter().cloned());
+    let mut cmd = Cmd::new(program).args(args);
+    for (name, value) in &order.env {
+        match value {
+            Some(value) => cmd.command.env(name, value),
+            None => cmd.command.env_remove(name),
+        };
+    }
     if let Some(dir) = &order.dir {
         cmd.command.current_dir(dir);
     }

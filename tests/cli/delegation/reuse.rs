@@ -248,3 +248,35 @@ fn a_worktree_with_ignored_source_stays_with_its_story() {
     run_on_two_places(&sandbox, "echo 'print(1)' > notes.py").ok().says("set aside");
     assert_eq!(shell(&sandbox, "cat .saga/worktrees/.kept/a-*/notes.py").trim(), "print(1)");
 }
+
+#[test]
+fn the_repair_has_the_ignored_files_and_the_set_up_of_the_task() {
+    // A private folder keeps the worktree from being handed on.
+    for (mode, is_handed_on) in [("755", true), ("700", false)] {
+        let sandbox = landing_beside_the_next("test -e lib/sample.log");
+        let mut settings: Value = serde_json::from_str(&sandbox.read(".saga/config.json")).unwrap();
+        // As a build would, it fails on the task's work.
+        settings["worktree"] = json!({"setup": "mkdir -p out; touch out/built; test ! -e broken"});
+        sandbox.configure(settings);
+        let task =
+            format!("mkdir -m {mode} new; touch new/file broken; echo kept > lib/sample.log");
+        let repair = "test -e out/built && git add -f lib/sample.log && rm broken || exit 1";
+        let each = format!("if [ $SAGA_JOB = task ]; then {task}; {NOTE}; else {repair}; exit; fi");
+        run_on_two_places(&sandbox, &each).ok();
+        assert_eq!(sandbox.read("lib/sample.log"), "kept\n");
+        assert_eq!(sandbox.scratch("c.time") == sandbox.scratch("a.time"), is_handed_on);
+        assert_eq!(shell(&sandbox, "ls -A .saga/worktrees/.kept"), "");
+    }
+}
+
+#[test]
+fn a_worktree_in_which_somebody_stands_is_not_handed_on() {
+    let sandbox = large();
+    run(&sandbox, &["a", "--land", "none"], "").ok();
+    let mut command = Command::new("cat");
+    command.current_dir(sandbox.root.join(".saga/worktrees/a/lib")).stdin(Stdio::piped());
+    let mut shell = command.spawn().unwrap();
+    sandbox.saga(&["land", "a"]).ok();
+    shell.wait().unwrap();
+    assert_eq!(spares(&sandbox), 0);
+}
