@@ -39,14 +39,15 @@ impl Repo {
             checkout.give_way_to(self, &self.changes(&last, commit)?)?;
         }
         let look = checkout.look(&checkout.index_file());
-        let is_as_wanted = look.holds(Some(commit)) && look.suspects() == Reach::NOTHING;
+        let has_it = look.holds(Some(commit)) && look.suspects() == Reach::NOTHING;
         drop(look);
-        if !is_as_wanted {
+        if !has_it {
             checkout.audit();
+            checkout.scrub_submodules()?;
+            checkout.sparing_furnishings(|| {
+                self.load(checkout, commit).and_then(|()| checkout.sweep())
+            })?;
         }
-        checkout.scrub_submodules()?;
-        checkout
-            .sparing_furnishings(|| self.load(checkout, commit).and_then(|()| checkout.sweep()))?;
         self.detach(checkout, commit)?;
         checkout.fill_submodules(&self.main)
     }
