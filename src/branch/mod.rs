@@ -27,7 +27,7 @@ use crate::runner::WORKER_VARIABLE;
 use crate::schema::{PullRecord, RunWay, StoryId, StoryRun, WorkerRecord};
 use crate::state::{Lease, Turn};
 use crate::store::Store;
-use crate::sys::{Cancel, FileMark, Progress, Reporter, Supervisors, Voice};
+use crate::sys::{Cancel, FileMark, Progress, Reporter, Standby, Voice};
 pub use candidate::{Candidate, Draft};
 pub use conflicts::{Conflict, Merger};
 pub use footing::ground_of;
@@ -56,7 +56,7 @@ pub struct StoryBranch<'a> {
     pub holder: Option<Holder>,
     /// `--sandbox`, of this run or of the story's last.
     pub sandbox_flag: Option<bool>,
-    pub supervisors: Supervisors,
+    pub standby: Standby,
     /// The worktree's index when it was last known to be sound.
     sound_index: Arc<Mutex<Option<FileMark>>>,
 }
@@ -88,7 +88,7 @@ impl<'a> StoryBranch<'a> {
             cancel: Cancel::default(),
             holder: None,
             sandbox_flag: project.state.get::<RunWay>(story)?.and_then(|way| way.sandbox),
-            supervisors: Supervisors::default(),
+            standby: Standby::default(),
             sound_index: Arc::default(),
         })
     }

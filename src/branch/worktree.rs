@@ -151,7 +151,7 @@ impl StoryBranch<'_> {
             env: self.environment(),
             sandbox: self.sandbox(config),
             cancel: &self.cancel,
-            supervisors: self.supervisors.clone(),
+            standby: self.standby.clone(),
         }
     }
 

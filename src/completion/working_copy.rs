@@ -120,7 +120,7 @@ impl Site for WorkingCopy<'_> {
                     .map_or(Some(true), |way: Option<RunWay>| way?.sandbox),
             ),
             cancel: self.cancel,
-            supervisors: Default::default(),
+            standby: Default::default(),
         }
     }
 

@@ -16,7 +16,7 @@ use crate::sandbox::{self, Room, Sandbox, Tenant};
 use crate::schema::{Config, GateRun, Span, SpanKind};
 use crate::state::State;
 use crate::sys::{
-    self, Cancel, Cmd, Env, Exit, Progress, ScratchDir, Supervised, Supervisors, Voice, fs,
+    self, Cancel, Cmd, Env, Exit, Progress, ScratchDir, Standby, Supervised, Voice, fs,
 };
 use crate::text::last_lines;
 use roll::Printed;
@@ -46,7 +46,7 @@ pub struct Gate<'a> {
     pub sandbox: Option<Sandbox>,
     /// Ends the gate without a verdict.
     pub cancel: &'a Cancel,
-    pub supervisors: Supervisors,
+    pub standby: Standby,
 }
 
 impl Gate<'_> {
@@ -128,7 +128,7 @@ impl Gate<'_> {
         let started = Instant::now();
         let is_late = || (started.elapsed() > limit).then_some(());
         let run = |span: &mut Span| {
-            let exit = gate.run(&self.supervisors, || self.cancel.check().map(|()| is_late()))?;
+            let exit = gate.run(&self.standby, || self.cancel.check().map(|()| is_late()))?;
             span.passed = Some(matches!(exit, Exit::Code(0)));
             Ok(exit)
         };

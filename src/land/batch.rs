@@ -129,6 +129,7 @@ fn stack<'a>(leader: &StoryBranch<'a>, base: &str, base_tip: &str) -> Result<Vec
             )?;
             // Its gates run in the leader's slot.
             (branch.cancel, branch.holder) = (leader.cancel.clone(), leader.holder.clone());
+            branch.standby = leader.standby.clone();
         }
         // One run of the gates has the code of all.
         if branch.sandbox_flag != leader.sandbox_flag {

@@ -192,6 +192,7 @@ fn wait_for_turn(
             return Ok(Some(turn));
         }
         branch.cancel.check()?;
+        branch.standby.dismiss();
         std::thread::sleep(Duration::from_millis(15));
     }
     Ok(None)

@@ -70,7 +70,7 @@ pub fn prove(context: &Context, request: ProveRequest) -> Result<ProveReply> {
             env: vec![("SAGA_PROJECT_DIR", project.root.clone().into())],
             sandbox: Sandbox::wanted(&config, None),
             cancel: &context.caller.cancel,
-            supervisors: Default::default(),
+            standby: Default::default(),
         };
         for command in config.gates() {
             let probe = &Probe { lab, gate: gate.clone(), command };

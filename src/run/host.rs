@@ -60,7 +60,7 @@ impl Host for Cycle<'_> {
         let is_reviewer = job.reviewer().is_some();
         *at_work() = Some(AtWork { hooks, completed_before, is_reviewer, room: room.clone() });
         let exit = Supervised { cmd, lock: &lock, input, log: &brief.log, interrupt_first }.run(
-            &branch.supervisors,
+            &branch.standby,
             || {
                 // A call may have completed a task.
                 worker.seat.publish()?;

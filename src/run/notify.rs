@@ -7,7 +7,7 @@ use crate::oversight::news_thread;
 use crate::plan::layout;
 use crate::schema::{self, Checkpoint, MessageType, Outcome, StoryId, StoryResult};
 use crate::state::HUMAN;
-use crate::sys::{Cmd, Exit, Progress, ScratchDir, Supervised, Supervisors, fs};
+use crate::sys::{Cmd, Exit, Progress, ScratchDir, Standby, Supervised, fs};
 use crate::text::shorten;
 
 impl Run<'_> {
@@ -49,7 +49,7 @@ impl Run<'_> {
                 log: &log,
                 interrupt_first: false,
             };
-            match process.run(&Supervisors::default(), || {
+            match process.run(&Standby::default(), || {
                 Ok((started.elapsed().as_secs() >= 30).then_some(()))
             })? {
                 Exit::Code(0) => Ok(()),

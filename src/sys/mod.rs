@@ -46,7 +46,7 @@ pub use progress::{Progress, Reporter, Unreported, Voice, Warnings};
 pub use scratch::ScratchDir;
 pub use sentry::{Post, Sentry};
 #[cfg(feature = "cli")]
-pub use supervised::{Exit, Supervised, Supervisors};
+pub use supervised::{Exit, Standby, Supervised};
 #[cfg(feature = "cli")]
 pub use watch::Watcher;
 

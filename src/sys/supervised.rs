@@ -3,7 +3,7 @@
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
@@ -27,9 +27,9 @@ pub enum Exit<Reason> {
     Stopped(Reason),
 }
 
-/// Those that wait for another command. They end with the last clone of this.
+/// Keeps the last supervisor for the next command. It ends with the last clone of this.
 #[derive(Clone, Default)]
-pub struct Supervisors(Arc<Mutex<Vec<Supervisor>>>);
+pub struct Standby(Arc<Mutex<Option<Supervisor>>>);
 
 struct Supervisor {
     child: Child,
@@ -41,14 +41,14 @@ impl Supervised<'_> {
     /// reason. When this returns, no process that the program started is left.
     pub fn run<Reason>(
         self,
-        supervisors: &Supervisors,
+        standby: &Standby,
         mut should_stop: impl FnMut() -> Result<Option<Reason>>,
     ) -> Result<Exit<Reason>> {
         if !self.cmd.folder().is_dir() {
             return Err(self.cmd.cannot_start(&io::ErrorKind::NotFound.into()));
         }
         let start = || Supervisor::start(self.lock, self.log);
-        let mut supervisor = supervisors.take(self.lock).map_or_else(start, Ok)?;
+        let mut supervisor = standby.take(self.lock).map_or_else(start, Ok)?;
         let program = Path::new(self.cmd.program());
         supervisor.send(&self.order()).cannot("start", program)?;
         while !supervisor.has_answer().cannot("wait for", program)? {
@@ -61,7 +61,7 @@ impl Supervised<'_> {
             let status = supervisor.child.wait().cannot("wait for", program)?;
             return Ok(Exit::Code(status.code().unwrap_or(KILLED.into())));
         };
-        supervisors.idle().push(supervisor);
+        standby.replace(Some(supervisor));
         Ok(Exit::Code(code.into()))
     }
 
@@ -80,16 +80,19 @@ impl Supervised<'_> {
     }
 }
 
-impl Supervisors {
-    fn idle(&self) -> MutexGuard<'_, Vec<Supervisor>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+impl Standby {
+    /// Before a long wait, since each takes some memory.
+    pub fn dismiss(&self) {
+        self.replace(None);
+    }
+
+    fn replace(&self, next: Option<Supervisor>) -> Option<Supervisor> {
+        std::mem::replace(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner), next)
     }
 
     fn take(&self, lock: &Path) -> Option<Supervisor> {
-        let mut idle = self.idle();
-        idle.retain_mut(|supervisor| matches!(supervisor.child.try_wait(), Ok(None)));
-        let position = idle.iter().position(|supervisor| supervisor.lock == lock)?;
-        Some(idle.swap_remove(position))
+        let mut last = self.replace(None).filter(|last| last.lock == lock)?;
+        matches!(last.child.try_wait(), Ok(None)).then_some(last)
     }
 }
 
