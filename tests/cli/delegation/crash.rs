@@ -29,8 +29,16 @@ trap_at() { if due "$1"; then strike; fi; }
 "#;
 
 /// The git commands that write, and then end. A hook traps the moves of refs.
-const VERBS: [&str; 7] =
-    ["read-tree", "worktree", "checkout-index", "update-index", "commit-tree", "write-tree", "add"];
+const VERBS: [&str; 8] = [
+    "read-tree",
+    "worktree",
+    "checkout-index",
+    "update-index",
+    "commit-tree",
+    "write-tree",
+    "add",
+    "restore",
+];
 const TASKS: [&str; 4] = ["a/one", "a/two", "b/one", "c/one"];
 
 const AGENT: &str = r#"
@@ -41,7 +49,7 @@ trap_at agent
 echo $name > $name.txt
 case $name in
     a-one) echo changed > changed.txt; rm -f removed.txt ;;
-    b-one) git add -A; git commit -q --allow-empty -m "The agent's own" ;;
+    b-one) git add -A; git -c maintenance.auto=false commit -q --allow-empty -m "The agent's own" ;;
 esac"#;
 
 /// What the user can see of their own uncommitted work.
@@ -68,7 +76,7 @@ fn template() -> Sandbox {
         &sandbox,
         r#"echo '*.txt filter=trap' > .gitattributes; echo ignored > .gitignore
         echo old | tee changed.txt removed.txt staged unstaged
-        git add .gitattributes .gitignore *.txt staged unstaged; git commit -qm Files
+        git add .gitattributes .gitignore *.txt staged unstaged; git -c maintenance.auto=false commit -qm Files
         echo staged | tee staged new; git add staged new
         echo more | tee -a staged unstaged untracked ignored
         git config filter.trap.smudge '. "$SCRATCH/trap"; trap_at smudge; cat'
