@@ -4,7 +4,7 @@ use rustix::process::Signal;
 
 use super::StoryBranch;
 use crate::error::{IoContext, Result};
-use crate::git::{Checkout, Snapshot};
+use crate::git::{Checkout, Index, Snapshot};
 use crate::runner::{self, Runner, WORKER_VARIABLE};
 use crate::sandbox;
 use crate::schema::{RunnerKind, Spend, StoryRun, WorkerRecord};
@@ -89,6 +89,7 @@ impl StoryBranch<'_> {
         // A person who has committed there since has seen the files.
         if let Some((worktree, tip)) = worktree.as_ref().zip(record.tip.as_ref())
             && worktree.head()?.as_ref() == Some(tip)
+            && Index::copy_of(self.repo, worktree)?.revive(self.repo, tree).is_ok()
             && self.repo.resolve(&format!("{tree}^{{tree}}"))?.is_some()
         {
             let Snapshot { index, tree: now } = Snapshot::of(self.repo, worktree)?;

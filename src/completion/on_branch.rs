@@ -119,6 +119,7 @@ impl Site for OnBranch<'_> {
         self.0.worktree()?;
         // To an agent, `git diff` must show its work, and `git restore` undo it.
         work.staged.install()?;
+        work.index.revive(self.0.repo, &work.tree)?;
         let dirt = work.index.dirt()?;
         if self.1 == Writers::Alive {
             return Ok(dirt.iter().all(|dirt| dirt.untracked));

@@ -40,6 +40,14 @@ impl Snapshot {
 }
 
 impl Index {
+    /// The index keeps a snapshot's files from `git gc`, but not always its tree.
+    pub fn revive(&self, repo: &Repo, tree: &str) -> Result<()> {
+        if repo.resolve(&format!("{tree}^{{tree}}"))?.is_none() {
+            self.write_tree()?;
+        }
+        Ok(())
+    }
+
     /// Says what that changes in its `tree`. `None` if git must go through everything.
     fn add_within(&self, repo: &Repo, reach: &Reach, tree: &str) -> Result<Option<Vec<Change>>> {
         let checkout = &self.checkout;
